@@ -51,7 +51,7 @@ def teach(
         return model.teach(listed, recalibrate) if listed else model
     if on in ON_HOST:
         raise ModelError(
-            f"{on} only predicts. Teach in float, or in a board's integers with --on emulated:native."
+            f"{on} only predicts.", "Teach in float, or in a board's integers with --on emulated:native."
         )
     from edge_rbf.link.connect import connect
 

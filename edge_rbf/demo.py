@@ -65,7 +65,7 @@ def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | N
         if not isinstance(board, _Host):
             if decisions.to_csv() != predict(model, later, "int").to_csv():
                 raise EdgeRbfError(
-                    "The board and the host's integer path disagree. `edge-rbf verify` finds where."
+                    "The board and the host's integer path disagree.", "`edge-rbf verify` finds where."
                 )
             say("   Every number equals the host's integer path")
 

@@ -20,7 +20,7 @@ _TAKEN = {"arduino", "eeprom", "math", "new", "stdbool", "stddef", "stdint", "st
 
 def arduino_zip(tables: Tables, name: str) -> bytes:
     if name.lower() in _TAKEN:
-        raise EdgeRbfError(f"An Arduino core has its own {name}.h. Choose another --name.")
+        raise EdgeRbfError(f"An Arduino core has its own {name}.h.", "Choose another --name.")
     files = {
         "library.properties": read_named(_SKETCHES / "library.properties", name),
         f"src/{name}.h": render_header(tables, name),
@@ -57,5 +57,5 @@ def write_stream_sketch(folder: Path) -> Path:
         with target.open("xb") as file:
             file.write(source.read_bytes())
     except OSError as error:
-        raise EdgeRbfError(f"Cannot write {target}: {error.strerror}. Choose another folder.") from error
+        raise EdgeRbfError(f"Cannot write {target}: {error.strerror}.", "Choose another folder.") from error
     return target

@@ -80,11 +80,13 @@ def board_names() -> list[str]:
 @cache
 def board(name: str) -> Board:
     if name not in board_names():
-        raise EdgeRbfError(f"There is no board named {name!r}. Choose one of: {', '.join(board_names())}.")
+        raise EdgeRbfError(
+            f"There is no board named {name!r}.", f"Choose one of: {', '.join(board_names())}."
+        )
     path = DEVICES / name / "board.toml"
     sections = {"compiler": CompilerSettings, "emulator": EmulatorSettings, "flasher": FlasherSettings}
     try:
         keys = tomllib.loads(path.read_text(encoding="utf-8"))
         return Board(name, **{k: sections[k](**v) if k in sections else v for k, v in keys.items()})
     except (tomllib.TOMLDecodeError, TypeError) as error:
-        raise EdgeRbfError(f"{path}: {error}. See docs/adding-a-board.md for its keys.") from error
+        raise EdgeRbfError(f"{path}: {error}.", "See docs/adding-a-board.md for its keys.") from error

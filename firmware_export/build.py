@@ -65,7 +65,8 @@ def build(tables: Tables, board_name: str, sensor_code: str | None = None) -> Im
             raise
         raise DoesNotFit(
             f"This model has a table or a state of over 32,767 bytes, which is more than a {target.name} can "
-            f"address in one piece. {_way_out(target)}"
+            "address in one piece.",
+            _way_out(target),
         ) from error
     ram = f"{{:,}} bytes of RAM ({image.ram_bytes:,} and {image.stack_bytes:,} of stack)"
     _require_room(
@@ -84,7 +85,7 @@ def _require_room(target: Board, *needs: tuple[str, int, int | None]) -> None:
         if room is not None and need > room
     ]
     if short:
-        raise DoesNotFit(f"This model needs {'. It needs '.join(short)}. {_way_out(target)}")
+        raise DoesNotFit(f"This model needs {'. It needs '.join(short)}.", _way_out(target))
 
 
 def _way_out(target: Board) -> str:

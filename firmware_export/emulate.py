@@ -40,7 +40,7 @@ class Emulator:
         bootloader: bool = False,
     ):
         if image.board.emulator is None:
-            raise EmulatorError(f"The board {image.board.name} has no emulator. Use the board native.")
+            raise EmulatorError(f"The board {image.board.name} has no emulator.", "Use the board native.")
         self._settings = image.board.emulator
         if replay is not None and not len(replay):
             raise EmulatorError("The recording to replay is empty.")
@@ -91,7 +91,7 @@ class Emulator:
         try:
             with Path(path).open("ab") as file:
                 if file.tell() not in (0, 2 * board.bank_bytes):
-                    raise EmulatorError(f"{path} is not the storage of a {board.name}. Name a new file.")
+                    raise EmulatorError(f"{path} is not the storage of a {board.name}.", "Name a new file.")
                 if not file.tell() and self._settings.kind != "qemu":
                     file.write(b"\xff" * (2 * board.bank_bytes))
         except OSError as error:
@@ -126,7 +126,8 @@ def _with_replay_code(image: Image) -> Image:
     image = compile_firmware(image.sources, image.board, (SUPPORT / "replay.c").read_text())
     if (room := image.board.ram_bytes) and (needed := image.ram_bytes + image.stack_bytes) > room:
         raise EmulatorError(
-            f"The {image.board.name}'s ADC cannot give this recording, and replaying it another way needs "
-            f"{needed:,} bytes of RAM, of {room:,}. Replay it on a larger board, such as native."
+            f"The {image.board.name}'s ADC cannot give this recording, and replaying it another way needs {needed:,} "
+            f"bytes of RAM, of {room:,}.",
+            "Replay it on a larger board, such as native.",
         )
     return image

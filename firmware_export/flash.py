@@ -29,7 +29,7 @@ class FlashError(EdgeRbfError):
 def flasher_of(board: Board) -> FlasherSettings:
     if board.flasher is None:
         raise FlashError(
-            f"{board.name} is not hardware. Run it with `edge-rbf emulate --board {board.name}`."
+            f"{board.name} is not hardware.", f"Run it with `edge-rbf emulate --board {board.name}`."
         )
     return board.flasher
 
@@ -42,14 +42,14 @@ def prepare(image: Image, port: str, drive: Path | None = None) -> Write:
         command = [word.format(hex=image.hex_path, port=port) for word in settings.command]
         return lambda: _run(command, _CHECK_THE_BOARD)
     if settings.drive is None and drive is not None:
-        raise FlashError(f"The {image.board.name} has no USB drive. Leave out --drive.")
+        raise FlashError(f"The {image.board.name} has no USB drive.", "Leave out --drive.")
     if settings.drive is None:
-        raise FlashError(f"Flashing the {image.board.name} needs {tool}. Install it: {settings.install}")
+        raise FlashError(f"Flashing the {image.board.name} needs {tool}.", f"Install it: {settings.install}")
     mounted = [found for mount in _MOUNTS for found in Path("/").glob(mount.format(settings.drive))]
     if drive is None and len(mounted) != 1:
         raise FlashError(
-            f"Flashing the {image.board.name} needs its {settings.drive} drive, or {tool}. Name the drive "
-            f"with --drive, or install the tool: {settings.install}"
+            f"Flashing the {image.board.name} needs its {settings.drive} drive, or {tool}.",
+            f"Name the drive with --drive, or install the tool: {settings.install}",
         )
     return lambda: _copy(image.hex_path, drive or mounted[0])
 
@@ -58,8 +58,9 @@ def prepare_arduino(tables: Tables, fqbn: str, port: str, folder: Path) -> Write
     """For any board that arduino-cli knows. The sketch is compiled in `folder`, which must outlast the write."""
     if not shutil.which("arduino-cli"):
         raise FlashError(
-            f"Flashing {fqbn} needs arduino-cli. Install it (macOS, Linux: brew install arduino-cli; "
-            "others: https://arduino.github.io/arduino-cli/latest/installation/)."
+            f"Flashing {fqbn} needs arduino-cli.",
+            "Install it (macOS, Linux: brew install arduino-cli; others: "
+            "https://arduino.github.io/arduino-cli/latest/installation/).",
         )
     sketch, binaries = folder / LINK_SKETCH, folder / "binaries"
     sketch.mkdir()
@@ -96,7 +97,7 @@ def _run(command: list[str], way_out: str) -> None:
             timeout=_TOOL_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise FlashError(f"{command[0]} did not finish: {error}. {way_out}") from error
+        raise FlashError(f"{command[0]} did not finish: {error}.", way_out) from error
     if result.returncode:
         lines = dict.fromkeys(line for line in result.stdout.splitlines() if line.strip())
         said = "".join(f"    {line}\n" for line in list(lines)[-8:])
@@ -111,5 +112,5 @@ def _copy(firmware: Path, drive: Path) -> None:
             os.fsync(file.fileno())  # Or it may wait in the cache for longer than we wait for the board.
     except OSError as error:
         raise FlashError(
-            f"Cannot copy the firmware to {drive}: {error.strerror}. {_CHECK_THE_BOARD}"
+            f"Cannot copy the firmware to {drive}: {error.strerror}.", _CHECK_THE_BOARD
         ) from error

@@ -43,8 +43,9 @@ def with_prefix(source: str, name: str) -> str:
     """C source with the runtime's prefix changed to `name`."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name) or _RESERVED.fullmatch(name):
         raise EdgeRbfError(
-            f"{name!r} cannot start C names. Use ASCII letters, digits and single underscores, "
-            "begin with a letter, and avoid the names of standard types."
+            f"{name!r} cannot start C names.",
+            "Use ASCII letters, digits and single underscores, begin with a letter, and avoid the names of standard "
+            "types.",
         )
     return re.sub(
         r"\b(erbf|ERBF)_", lambda found: (name if found[1] == "erbf" else name.upper()) + "_", source

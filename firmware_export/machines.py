@@ -78,8 +78,9 @@ class Qemu(Machine):
         setup, program = self.setup, self.setup.settings.command[0]
         if not shutil.which(program):
             raise EmulatorError(
-                f"Emulating {setup.image.board.name} needs {program}. Install QEMU (Debian, Ubuntu: sudo apt "
-                f"install {setup.settings.package}; macOS: brew install qemu), or use the board native."
+                f"Emulating {setup.image.board.name} needs {program}.",
+                f"Install QEMU (Debian, Ubuntu: sudo apt install {setup.settings.package}; macOS: brew install qemu), "
+                "or use the board native.",
             )
         command = [*setup.settings.command, "-nodefaults", "-display", "none", "-qmp", "stdio"]
         command += ["-kernel", str(setup.image.path)]
@@ -163,8 +164,9 @@ def _harness() -> Path:
         return _program(compiler, SUPPORT / "simavr_board.c")
     except (CompileError, NoCompiler) as error:
         raise EmulatorError(
-            "Emulating an AVR needs Linux, a C compiler and simavr's library (Debian, Ubuntu: "
-            f"sudo apt install gcc libsimavr-dev libelf-dev). Or use the board native.\n{error}"
+            "Emulating an AVR needs Linux, a C compiler and simavr's library (Debian, Ubuntu: sudo apt install gcc "
+            "libsimavr-dev libelf-dev).",
+            f"Or use the board native.{error}",
         ) from error
 
 
@@ -174,7 +176,7 @@ def has_bootloader(target: Board) -> bool:
 
 def _bootloader(target: Board, settings: EmulatorSettings) -> Path:
     if not has_bootloader(target):
-        raise EmulatorError("The bootloader is missing. Install it: sudo apt install arduino-core-avr")
+        raise EmulatorError("The bootloader is missing.", "Install it: sudo apt install arduino-core-avr")
     source = Path(str(settings.bootloader))
     if source.suffix == ".hex":
         return source

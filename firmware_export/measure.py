@@ -68,7 +68,7 @@ def header_work(tables: Tables, board: Board, *switches: str) -> Work:
 
 def _instructions(image: Image) -> tuple[dict[str, int], int]:
     if not find_spec("unicorn"):
-        raise EmulatorError("Counting instructions needs unicorn. Get it with: pip install unicorn")
+        raise EmulatorError("Counting instructions needs unicorn.", "Get it with: pip install unicorn")
     from firmware_export.chip import Chip
 
     chip = Chip(image.path)

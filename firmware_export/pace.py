@@ -37,7 +37,8 @@ def require_pace(tables: Tables, image: Image) -> Pace | None:
     if on_adc and not own_sensor and channels * tables.rate > board.adc_samples_per_second:
         raise DoesNotFit(
             f"This model needs {channels * tables.rate:,.0f} samples a second ({channels} channels at "
-            f"{tables.rate:g} Hz), and the {board.name}'s ADC gives {board.adc_samples_per_second:,}. {way_out}"
+            f"{tables.rate:g} Hz), and the {board.name}'s ADC gives {board.adc_samples_per_second:,}.",
+            way_out,
         )
     try:
         window, predict, learn = _step_cycles(image)
@@ -52,13 +53,15 @@ def require_pace(tables: Tables, image: Image) -> Pace | None:
     if pace.learning > 1:
         raise DoesNotFit(
             f"This model cannot keep up with {tables.rate:g} Hz on the {board.name}: it needs up to "
-            f"{pace.learning * board.clock_hz:,.0f} cycles a second, and has {board.clock_hz:,}. {way_out}"
+            f"{pace.learning * board.clock_hz:,.0f} cycles a second, and has {board.clock_hz:,}.",
+            way_out,
         )
     queue_us = max(board.queue_us, 1e6 / tables.rate)
     if (on_adc or own_sensor) and pace.longest_step_us > queue_us:
         raise DoesNotFit(
-            f"This model would drop samples on the {board.name}: a step takes {pace.longest_step_us / 1e3:.0f} ms, "
-            f"and frames can wait {queue_us / 1e3:.0f} ms. Train it with --board {board.name}."
+            f"This model would drop samples on the {board.name}: a step takes {pace.longest_step_us / 1000.0:.0f} ms, "
+            f"and frames can wait {queue_us / 1000.0:.0f} ms.",
+            f"Train it with --board {board.name}.",
         )
     return pace
 

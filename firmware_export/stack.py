@@ -56,7 +56,7 @@ def stack_bound(path: Path, board: Board, nested_interrupts: int) -> int:
             return board.helper_stack_bytes
         if (function, in_callback) in entered:  # Had it been left again, the cache would have answered.
             name = function.name.partition(".")[0]
-            raise EdgeRbfError(f"{name} calls itself, so its stack has no bound. Make it a loop.")
+            raise EdgeRbfError(f"{name} calls itself, so its stack has no bound.", "Make it a loop.")
         entered.add((function, in_callback))
         # With no frame beyond a return address, a jump to its own start is a loop.
         callees = calls[function] - ({function} if frames[function.address] <= 3 else set())

@@ -87,7 +87,7 @@ def find_compiler(board: Board) -> Compiler:
     way_out = f"Install it (Debian, Ubuntu: sudo apt install {settings.package})"
     if settings.zig_flags is not None:
         way_out += ", or get a compiler on any system with: pip install ziglang"
-    raise NoCompiler(f"Building for {board.name} needs {settings.gcc}, which is not on the PATH. {way_out}")
+    raise NoCompiler(f"Building for {board.name} needs {settings.gcc}, which is not on the PATH.", way_out)
 
 
 def _zig() -> str | None:
@@ -124,7 +124,8 @@ def cached(inputs: Iterable[str], make: Callable[[Path], object]) -> Path:
     except OSError as error:
         if not folder.is_dir():  # Otherwise another build got there first.
             raise EdgeRbfError(
-                f"Cannot build in {builds}: {error.strerror}. Set EDGE_RBF_CACHE to a folder that you can write."
+                f"Cannot build in {builds}: {error.strerror}.",
+                "Set EDGE_RBF_CACHE to a folder that you can write.",
             ) from error
     return folder
 

@@ -51,10 +51,10 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
         rows, labels = training_rows(self, X, y, reset=True)
         classes, codes, _ = extend_classes(None, labels)
         if len(classes) < 2:
-            raise DataError("EigenOdours tells classes apart, and y has only one class. Add another.")
+            raise DataError("EigenOdours tells classes apart, and y has only one class.", "Add another.")
         if (rows == rows[0]).all():
             raise DataError(
-                "Every sample is the same, so nothing tells the classes apart. Check the sensors."
+                "Every sample is the same, so nothing tells the classes apart.", "Check the sensors."
             )
 
         self.classes_, self.mean_ = classes, rows.mean(axis=0)

@@ -74,6 +74,6 @@ def _in_range(values: NDArray[Any]) -> bool:
 def _bounded(rows: Floats) -> Floats:
     if not _in_range(rows):
         raise DataError(
-            f"X holds values near {LARGEST:g} or beyond, too large to use. Rescale or remove them."
+            f"X holds values near {LARGEST:g} or beyond, too large to use.", "Rescale or remove them."
         )
     return rows

@@ -31,7 +31,7 @@ def extend_classes(
     check_classification_targets(y)
     parts = [part for part in (known, y, declared) if part is not None and len(part)]
     if len({isinstance(part[0], str) for part in parts}) > 1:
-        raise DataError("Some labels are text and others are numbers. Use one kind for every class.")
+        raise DataError("Some labels are text and others are numbers.", "Use one kind for every class.")
     classes = np.unique(np.concatenate(parts))
     moved = None if known is None else classes.searchsorted(known)
     if moved is not None and moved[-1] == len(moved) - 1:

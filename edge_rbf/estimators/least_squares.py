@@ -69,8 +69,8 @@ def solve_kernel(kernel: Floats, targets: Floats, ridge: float, constant: bool) 
         factor = linalg.cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
     except linalg.LinAlgError:
         raise DataError(
-            f"With ridge={ridge:g}, some rows are too close together for a centre at each. "
-            "Raise ridge, or lower the variance."
+            f"With ridge={ridge:g}, some rows are too close together for a centre at each.",
+            "Raise ridge, or lower the variance.",
         ) from None
     solved = linalg.cho_solve(factor, np.column_stack([np.ones(len(targets)), targets]), check_finite=False)
     of_ones, weights = solved[:, :1], solved[:, 1:]

@@ -49,7 +49,7 @@ class ModesOfVariation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         else:
             curves, clocks = _read_curves(X, times)
             if len(curves) < 2:
-                raise DataError("One curve has no variation. Give two or more.")
+                raise DataError("One curve has no variation.", "Give two or more.")
             self.times_ = _common_grid(clocks)
             samples = _resample(curves, clocks, self.times_)
             self._weights = _trapezoid_weights(self.times_).reshape(-1, *[1] * (samples.ndim - 2))
@@ -78,7 +78,7 @@ class ModesOfVariation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_is_fitted(self, "components_")
         if self.times_ is None:
             if times is not None:
-                raise DataError("These modes were fitted without times. Give times to fit as well.")
+                raise DataError("These modes were fitted without times.", "Give times to fit as well.")
             samples = validate_data(self, X, dtype=np.float64, reset=False)
         else:
             samples = _resample(*_read_curves(X, self.times_ if times is None else times), self.times_)
@@ -134,19 +134,19 @@ def _read_curves(X: Any, times: Any) -> tuple[list[Floats], list[Floats]]:
     clocks *= len(curves) if shared else 1
     if not curves or len(clocks) != len(curves):
         raise DataError(
-            f"There are {len(curves)} curves and {len(clocks)} arrays of times. Give one for each."
+            f"There are {len(curves)} curves and {len(clocks)} arrays of times.", "Give one for each."
         )
     for i, (curve, clock) in enumerate(zip(curves, clocks, strict=True)):
         if curve.ndim not in (1, 2) or curve.shape[1:] != curves[0].shape[1:]:
             raise DataError(
-                f"Curve {i} has shape {curve.shape}. Give each as [time] or [time, channel], alike."
+                f"Curve {i} has shape {curve.shape}.", "Give each as [time] or [time, channel], alike."
             )
         if clock.shape != curve.shape[:1]:
             raise DataError(
-                f"Curve {i} has {len(curve)} points and {clock.size} times. Give a time for each."
+                f"Curve {i} has {len(curve)} points and {clock.size} times.", "Give a time for each."
             )
         if not (np.isfinite(curve).all() and np.isfinite(clock).all()):
-            raise DataError(f"Curve {i} holds NaN or infinity. Drop those points and their times.")
+            raise DataError(f"Curve {i} holds NaN or infinity.", "Drop those points and their times.")
         if len(clock) < 2 or (np.diff(clock) <= 0).any():
             raise DataError(f"The times of curve {i} must increase, and there must be two or more.")
     return curves, clocks
@@ -157,7 +157,7 @@ def _common_grid(clocks: list[Floats]) -> Floats:
         return clocks[0].copy()
     start, stop = max(clock[0] for clock in clocks), min(clock[-1] for clock in clocks)
     if start >= stop:
-        raise DataError("The curves share no span of time. Measure each one's times from its own start.")
+        raise DataError("The curves share no span of time.", "Measure each one's times from its own start.")
     densest = max(int(((clock >= start) & (clock <= stop)).sum()) for clock in clocks)
     return np.linspace(float(start), float(stop), max(densest, 2))
 
@@ -168,8 +168,9 @@ def _resample(curves: list[Floats], clocks: list[Floats], grid: Floats) -> Float
         # An end may fall short by one step, over which its value is held.
         if 2 * clock[0] - clock[1] > grid[0] or 2 * clock[-1] - clock[-2] < grid[-1]:
             raise DataError(
-                f"Curve {i} runs from {clock[0]:g} to {clock[-1]:g}, but the modes run from {grid[0]:g} "
-                f"to {grid[-1]:g}. Fit them to a span that it covers."
+                f"Curve {i} runs from {clock[0]:g} to {clock[-1]:g}, but the modes run from {grid[0]:g} to "
+                f"{grid[-1]:g}.",
+                "Fit them to a span that it covers.",
             )
         if np.array_equal(clock, grid):
             samples[i] = curve

@@ -86,7 +86,9 @@ class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """The features, and the index of the one that each column belongs to."""
         names = np.arange(columns) if self.feature_groups is None else np.asarray(self.feature_groups)
         if names.shape != (columns,):
-            raise DataError(f"feature_groups has {names.size} names, but X has {columns} columns. Name each.")
+            raise DataError(
+                f"feature_groups has {names.size} names, but X has {columns} columns.", "Name each."
+            )
         places = {name: place for place, name in enumerate(dict.fromkeys(names.tolist()))}
         return np.array(list(places)), np.array([places[name] for name in names.tolist()])
 
@@ -119,7 +121,7 @@ class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         parts = min(FOLDS, len(np.unique(groups)))
         if parts < 2:
             raise DataError(
-                "Ranking by accuracy needs two samples a class and two groups. Use method='mrmr'."
+                "Ranking by accuracy needs two samples a class and two groups.", "Use method='mrmr'."
             )
         folds = list(GroupKFold(parts).split(rows, codes, groups))
         estimator = GaussianNB() if self.estimator is None else self.estimator

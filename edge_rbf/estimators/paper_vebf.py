@@ -111,8 +111,8 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         if rows.shape[1] > MOST_FEATURES:
             raise DataError(
-                f"X has {rows.shape[1]:,} features, and the paper's network takes {MOST_FEATURES:,} at most. "
-                "Select or project them first, or use EigenOdours."
+                f"X has {rows.shape[1]:,} features, and the paper's network takes {MOST_FEATURES:,} at most.",
+                "Select or project them first, or use EigenOdours.",
             )
         self._first_batch = (rows.copy(), labels.copy()) if gathering else None
         self._neurons, self._size = Neurons.empty(4, rows.shape[1]), 0

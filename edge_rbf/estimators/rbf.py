@@ -127,7 +127,7 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
     def _require_recursion(self) -> None:
         if self._is_kernel_machine() or getattr(self, "_solver", True) is None:
             raise ModelError(
-                "A network with centres='all' cannot learn more rows. Call fit, or use 'kmeans'."
+                "A network with centres='all' cannot learn more rows.", "Call fit, or use 'kmeans'."
             )
 
     def _check_settings(self) -> None:
@@ -168,7 +168,7 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
             given: Floats = check_array(self.centres, dtype=np.float64, copy=True, input_name="centres")
             if given.shape[1] != d:
                 raise DataError(
-                    f"centres has {given.shape[1]} columns, but X has {d}. Give one row a centre."
+                    f"centres has {given.shape[1]} columns, but X has {d}.", "Give one row a centre."
                 )
             return given
         if self.centres == "all":
@@ -190,8 +190,8 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
         limit = MOST_POINTS if self._is_kernel_machine() else MOST_WEIGHTS
         if weights > limit:
             raise DataError(
-                f"{centres:,} centres need {weights:,} weights, and the limit for this network is {limit:,}. "
-                "Use centres='kmeans' with a smaller n_centres."
+                f"{centres:,} centres need {weights:,} weights, and the limit for this network is {limit:,}.",
+                "Use centres='kmeans' with a smaller n_centres.",
             )
 
     def _design(self, points: Floats) -> Floats:
@@ -258,7 +258,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFNetwork):  # type: ignor
     def _read(self, X: ArrayLike, y: Any, reset: bool) -> tuple[Floats, Floats]:
         rows, y = training_rows(self, X, y, reset=reset, multi_output=True, y_numeric=True)
         if y.dtype.kind not in "biuf":
-            raise DataError("y must hold numbers. For labels, use RBFClassifier.")
+            raise DataError("y must hold numbers.", "For labels, use RBFClassifier.")
         if reset:
             self._flat = y.ndim == 1
         return rows, np.asarray(y, dtype=np.float64).reshape(len(rows), -1)

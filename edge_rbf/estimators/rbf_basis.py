@@ -15,7 +15,7 @@ def sphering(rows: Floats) -> Floats:
     """The matrix that gives standardized rows unit covariance, so that distance is Mahalanobis distance."""
     if rows.shape[1] > MOST_SPHERED_AXES:
         raise DataError(
-            f"Mahalanobis distance takes {MOST_SPHERED_AXES:,} features at most. Project them first."
+            f"Mahalanobis distance takes {MOST_SPHERED_AXES:,} features at most.", "Project them first."
         )
     _, singular, axes = np.linalg.svd(rows, full_matrices=False)
     spread = singular / np.sqrt(len(rows))
@@ -39,7 +39,7 @@ def grid_centres(rows: Floats, count: int) -> Floats:
     """About `count` points, reaching half a step beyond the data on every side."""
     d = rows.shape[1]
     if d > MOST_GRID_AXES:
-        raise DataError(f"A grid suits {MOST_GRID_AXES} features at most, not {d}. Use centres='kmeans'.")
+        raise DataError(f"A grid suits {MOST_GRID_AXES} features at most, not {d}.", "Use centres='kmeans'.")
     low, high = rows.min(axis=0), rows.max(axis=0)
     m = round(count ** (1 / max(1, int((high > low).sum()))))
     if m == 1:

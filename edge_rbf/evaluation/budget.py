@@ -74,7 +74,7 @@ class Budget:
         try:
             require_pace(numbers, build(numbers, self.board))
         except DoesNotFit as error:
-            return str(error).split(" Train it")[0]
+            return error.cause
         return None
 
 

@@ -113,7 +113,7 @@ def evaluate(model: Model, recordings: Recordings, on: str = "float", vote: int 
     labelled = decisions.truth != ""
     if not labelled.any():
         missing = f"values of {model.target}" if model.target else "labels"
-        raise DataError(f"The recordings have no {missing} to score against. Add them, or use predict.")
+        raise DataError(f"The recordings have no {missing} to score against.", "Add them, or use predict.")
     truth, unknown = decisions.truth[labelled], decisions.unknown[labelled]
     confusion = Confusion.of(truth, decisions.nearest[labelled], model.labels)
     if decisions.value is not None and decisions.true_value is not None:

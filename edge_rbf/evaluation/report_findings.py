@@ -52,7 +52,7 @@ class Findings:
         kept = floats.truth != ""
         if not kept.any():
             missing = f"values of {model.target}" if model.target else "labels"
-            raise DataError(f"The recordings have no {missing} to report on. Add them, or use predict.")
+            raise DataError(f"The recordings have no {missing} to report on.", "Add them, or use predict.")
         whole = [integer.features(model, model.front.samples(r.frames)) for r in prepared]
         integers = Decisions.of(model, prepared, whole, partial(integer.decide, model))
         rows = np.concatenate(features)[kept]

@@ -105,8 +105,8 @@ def search(job: Job, budget: Budget) -> Found:
         f"needs {size.ram:,} bytes of RAM and {size.flash:,} of flash" if size else "is too large to compile"
     )
     raise DoesNotFit(
-        f"No model fits. With the smallest tried, {budget.subject} {need}. {objections.get(smallest, '')}".rstrip()
-        + " Allow that much, or use fewer channels, a longer --hop or fewer --spare-classes."
+        f"No model fits. With the smallest tried, {budget.subject} {need}. {objections.get(smallest, '')}".rstrip(),
+        "Allow that much, or use fewer channels, a longer --hop or fewer --spare-classes.",
     )
 
 

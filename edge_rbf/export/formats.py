@@ -15,13 +15,13 @@ def export_model(
 ) -> None:
     """`name` starts every C name, and is by default made from the file's. `after_features` is for ONNX."""
     if format not in FORMATS:
-        raise EdgeRbfError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+        raise EdgeRbfError(f"There is no format {format!r}.", f"Choose from {', '.join(FORMATS)}.")
     if format.startswith("onnx"):
         from edge_rbf.export.onnx_model import to_onnx
 
         return write_atomically(path, to_onnx(model, format == "onnx-int8", after_features))
     if after_features:
-        raise EdgeRbfError("--after-features applies only to ONNX. Leave it out.")
+        raise EdgeRbfError("--after-features applies only to ONNX.", "Leave it out.")
     from edge_rbf.export.c_tables import tables
 
     if name is None:

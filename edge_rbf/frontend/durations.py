@@ -15,12 +15,12 @@ def to_frames(duration: Duration, rate: float | None) -> int:
     text = duration if isinstance(duration, str) else f"{duration:.9f}s"
     found = re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) *(ms|s|min|h|frames?)", text.strip().lower())
     if not found or not float(found[1]):
-        raise DataError(f"{duration!r} is not a length of time. Write it as 250ms, 2s, 5min or 64frames.")
+        raise DataError(f"{duration!r} is not a length of time.", "Write it as 250ms, 2s, 5min or 64frames.")
     number = float(found[1])
     if found[2] in _SECONDS:
         if rate is None:
             raise DataError(
-                f"{duration!r} needs the rate. Give --rate, or a length in frames such as 64frames."
+                f"{duration!r} needs the rate.", "Give --rate, or a length in frames such as 64frames."
             )
         number *= _SECONDS[found[2]] * rate
     return max(1, math.floor(number + 0.5))

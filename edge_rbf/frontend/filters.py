@@ -103,8 +103,8 @@ def _band(low: float, high: float, rate: float) -> list[float]:
 
     if not rate / 2000 <= low < high <= 0.49 * rate:
         raise DataError(
-            f"A band of {low:g} to {high:g} Hz does not fit a rate of {rate:g} Hz. "
-            f"It must lie between {rate / 2000:g} and {0.49 * rate:g} Hz."
+            f"A band of {low:g} to {high:g} Hz does not fit a rate of {rate:g} Hz.",
+            f"It must lie between {rate / 2000:g} and {0.49 * rate:g} Hz.",
         )
     poles = butter(1, [low, high], "bandpass", fs=rate)[1]
     return [np.sqrt(poles.sum()), 1 - poles[2]]

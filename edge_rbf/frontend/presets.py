@@ -50,17 +50,17 @@ def fit_fronts(signals: Sequence[Floats], rate: float | None, options: FrontOpti
     filtered = sensor in ("emg", "audio")
     for name in ("mains", "features", "band") * (not filtered) + ("window", "hop") * (sensor == "table"):
         if getattr(options, name) is not None:
-            raise DataError(f"--{name} does not apply to --sensor {sensor}. Leave it out.")
+            raise DataError(f"--{name} does not apply to --sensor {sensor}.", "Leave it out.")
     if sensor == "table":
         return _table(np.concatenate(signals), options.log)
     if sensor == "enose":
         return _enose(signals, rate, options)
     if rate is None:
         raise DataError(
-            "The recordings do not say how fast they were sampled. Give the rate, as in --rate 200."
+            "The recordings do not say how fast they were sampled.", "Give the rate, as in --rate 200."
         )
     if rate > MAX_RATE:
-        raise DataError(f"A rate of {rate:g} Hz is above the limit of {MAX_RATE:,} Hz. Check --rate.")
+        raise DataError(f"A rate of {rate:g} Hz is above the limit of {MAX_RATE:,} Hz.", "Check --rate.")
     window, hop = _windows(options.window or "250ms", options.hop, rate)
     if not filtered:
         frames = np.concatenate(signals)
@@ -79,12 +79,13 @@ def _windows(window_time: Duration, hop_time: Duration | None, rate: float | Non
     )
     if window > MAX_WINDOW:
         raise DataError(
-            f"A window of {window:,} frames is above the limit of {MAX_WINDOW:,}. Shorten --window."
+            f"A window of {window:,} frames is above the limit of {MAX_WINDOW:,}.", "Shorten --window."
         )
     if not hop <= window <= hop * MAX_OVERLAP:
         raise DataError(
-            f"With a window of {window} frames, the hop must be {-(-window // MAX_OVERLAP)} to {window} frames, "
-            f"not {hop}. Change --hop or --window."
+            f"With a window of {window} frames, the hop must be {-(-window // MAX_OVERLAP)} to {window} frames, not "
+            f"{hop}.",
+            "Change --hop or --window.",
         )
     return window, hop
 
@@ -112,12 +113,12 @@ def _enose(signals: Sequence[Floats], rate: float | None, options: FrontOptions)
     length = to_frames(options.window, rate) if options.window else length
     if not SHORTEST_SNIFF <= length <= MAX_WINDOW:
         raise DataError(
-            f"A sniff needs {SHORTEST_SNIFF} to {MAX_WINDOW:,} frames, and these have {length:,}. "
-            + (
+            f"A sniff needs {SHORTEST_SNIFF} to {MAX_WINDOW:,} frames, and these have {length:,}.",
+            (
                 "Give a shorter --window."
                 if length > MAX_WINDOW
                 else "If each row is a sample, use --sensor table."
-            )
+            ),
         )
     fronts: list[Front] = []
     for segments in (3, 6, 2):
@@ -134,8 +135,8 @@ def _waveform(
     channels, emg = signals[0].shape[1], options.sensor == "emg"
     if rate < 50 or window < 4:
         raise DataError(
-            f"At {rate:g} Hz a window has {window} frames, too few for a raw waveform. "
-            "If the sensor gives a level, use --sensor envelope; otherwise check --rate and --window."
+            f"At {rate:g} Hz a window has {window} frames, too few for a raw waveform.",
+            "If the sensor gives a level, use --sensor envelope; otherwise check --rate and --window.",
         )
     if emg:
         signal_checks.warn_if_envelope(signals, window)
@@ -144,7 +145,7 @@ def _waveform(
         bands = list(pairwise(np.geomspace(*(options.band or (rate / 200, 0.45 * rate)), 17).tolist()))
     if channels * max(len(bands), 1) > MAX_LANES:
         most = MAX_LANES // max(len(bands), 1)
-        raise DataError(f"{channels:,} channels are above the limit of {most}. Pick some with --channels.")
+        raise DataError(f"{channels:,} channels are above the limit of {most}.", "Pick some with --channels.")
     # At a low rate most of EMG's power folds down near half the rate, and MAV says little that WL does not.
     usual = ("lf" if rate < 500 else "mav", "wl", "nd")[: 2 + (channels > 1)] if emg else ("ssi",)
     names = _measures(options.features or usual)
@@ -179,7 +180,7 @@ def _measures(features: Sequence[str] | str) -> tuple[str, ...]:
     chosen = tuple(dict.fromkeys(name.strip().lower() for name in names))
     for name in chosen:
         if name not in MEASURES:
-            raise DataError(f"There is no feature called {name!r}. Choose from {', '.join(MEASURES)}.")
+            raise DataError(f"There is no feature called {name!r}.", f"Choose from {', '.join(MEASURES)}.")
     return chosen
 
 

@@ -23,8 +23,8 @@ def save_copy(model: Model) -> Path:
         model.save(path)
     except (OSError, EdgeRbfError) as error:
         raise EdgeRbfError(
-            f"Cannot save a copy of the board's learning in {folder}, so the board was left as it is. "
-            "Set EDGE_RBF_BACKUPS to a folder that you can write to."
+            f"Cannot save a copy of the board's learning in {folder}, so the board was left as it is.",
+            "Set EDGE_RBF_BACKUPS to a folder that you can write to.",
         ) from error
     _log.info("Saved a copy of what the board had learned as %s", path)
     return path

@@ -98,8 +98,9 @@ class Device(Streaming):
             if error.status != Status.REFUSED:
                 raise
             raise ModelError(
-                f"The board on {self.session.where} has no lesson to undo: it keeps only the state before "
-                "its last one. `edge-rbf push` gives it any model that you have saved."
+                f"The board on {self.session.where} has no lesson to undo: it keeps only the state before its last "
+                "one.",
+                "`edge-rbf push` gives it any model that you have saved.",
             ) from error
         self._drop_reports()
 

@@ -28,7 +28,9 @@ def emulator(
     samples = None
     if replay is not None:
         if not model.rate:
-            raise DataError("This model has no rate to replay at. Use `edge-rbf predict --on PORT` instead.")
+            raise DataError(
+                "This model has no rate to replay at.", "Use `edge-rbf predict --on PORT` instead."
+            )
         require_pace(numbers, image)
         samples = np.concatenate([model.front.samples(piece.frames) for piece in model.prepare(replay)])
         # EMG is high-passed from its first frame, so an offset changes no answer, and the ADC can play it.

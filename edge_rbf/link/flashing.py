@@ -43,8 +43,8 @@ def flash(
             write = tools.prepare_arduino(numbers, board_name, port, Path(folder))
         else:
             raise EdgeRbfError(
-                "--sensor-code and --drive do not go with an FQBN. For a sensor of your own, run "
-                "`edge-rbf export --format arduino` and edit the serial_link sketch."
+                "--sensor-code and --drive do not go with an FQBN.",
+                "For a sensor of your own, run `edge-rbf export --format arduino` and edit the serial_link sketch.",
             )
         copied = back_up(port)
         _log.info("Flashing the %s on %s.", board_name, port)
@@ -90,7 +90,7 @@ def _confirm(model: Model, factory_crc: int, port: str, keep_copies: bool) -> No
         hello = transport.greet()
         if (hello.fingerprint, hello.factory_crc) != (model.fingerprint, factory_crc):
             raise LinkError(
-                f"{port} still runs another model. Check that it is the port of the flashed board."
+                f"{port} still runs another model.", "Check that it is the port of the flashed board."
             )
         with Device(Session(transport, hello, None), ExitStack(), keep_copies) as device:
             if device.session.has_learned:  # Storage outlives flashing, and held lessons for this very model.

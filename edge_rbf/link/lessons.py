@@ -52,7 +52,7 @@ class Lessons:
 
     def refuse_if_open(self) -> None:
         if self.is_open:
-            raise LinkError("The board is in the middle of a lesson. Finish it or abort it first.")
+            raise LinkError("The board is in the middle of a lesson.", "Finish it or abort it first.")
 
     def keep_copy(self) -> None:
         if self._keep_copies and self._session.has_learned:
@@ -122,8 +122,9 @@ class Lessons:
         """Note that the board has dropped the lesson, and return the error that says so."""
         self._close()
         return LinkError(
-            f"The board on {self._session.where} was reset in the middle of the lesson, or gave up waiting "
-            "for it, so nothing of it was kept. Give it again."
+            f"The board on {self._session.where} was reset in the middle of the lesson, or gave up waiting for it, so "
+            "nothing of it was kept.",
+            "Give it again.",
         )
 
     @contextmanager
@@ -156,11 +157,11 @@ class Lessons:
 
     def _add_class(self, label: str) -> None:
         if not is_label(label):
-            raise ModelError(f"{label!r} cannot name a class. Give 1 to {MAX_LABEL_BYTES} bytes of text.")
+            raise ModelError(f"{label!r} cannot name a class.", f"Give 1 to {MAX_LABEL_BYTES} bytes of text.")
         name = label.encode()
         no_room = ModelError(
-            f"The board on {self._session.where} has no room for the class {label!r}. Give it a shorter "
-            "name, forget a class, or train a model with more room."
+            f"The board on {self._session.where} has no room for the class {label!r}.",
+            "Give it a shorter name, forget a class, or train a model with more room.",
         )
         if len(name) >= self._session.hello.request_bytes - protocol.OVERHEAD:
             raise no_room

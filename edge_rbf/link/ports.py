@@ -54,14 +54,14 @@ def write(port: serial.Serial, data: bytes) -> None:
 @contextmanager
 def _in_use(port: serial.Serial) -> Iterator[None]:
     if not port.is_open:
-        raise LinkError(f"{port.name} has been closed. Connect again.")
+        raise LinkError(f"{port.name} has been closed.", "Connect again.")
     try:
         yield
     except serial.SerialTimeoutException as error:
-        raise LinkError(f"{port.name} takes no more bytes. Reset the board, and try again.") from error
+        raise LinkError(f"{port.name} takes no more bytes.", "Reset the board, and try again.") from error
     except OSError as error:
         raise UnpluggedError(
-            f"{port.name} went away while in use. Check the cable and the board's power, and try again."
+            f"{port.name} went away while in use.", "Check the cable and the board's power, and try again."
         ) from error
 
 

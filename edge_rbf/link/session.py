@@ -48,9 +48,9 @@ class Session:
     def require_twin(self, model: Model) -> None:
         if model.fingerprint != self.hello.fingerprint:
             raise LinkError(
-                f"The board on {self.where} runs another model: its fingerprint is "
-                f"{self.hello.fingerprint:08x}, and this model's is {model.fingerprint:08x}. Put this one on "
-                "the board with `edge-rbf flash`, or get the board's own with `edge-rbf pull`."
+                f"The board on {self.where} runs another model: its fingerprint is {self.hello.fingerprint:08x}, and "
+                f"this model's is {model.fingerprint:08x}.",
+                "Put this one on the board with `edge-rbf flash`, or get the board's own with `edge-rbf pull`.",
             )
 
     def can(self, ability: Ability) -> bool:
@@ -65,13 +65,13 @@ class Session:
         """Ask how things stand, and read the memory if it has changed, unless a lesson is changing it."""
         hello = self.transport.hello()
         if hello.fingerprint != self.hello.fingerprint:
-            raise LinkError(f"The board on {self.where} now runs another model. Connect again.")
+            raise LinkError(f"The board on {self.where} now runs another model.", "Connect again.")
         self.hello = hello
         known = self.model.memory_bytes()
         if self.can(Ability.LEARNS) and not hello.lesson and zlib.crc32(known) != hello.memory_crc:
             memory = self.read(Region.MEMORY, len(known))
             if zlib.crc32(memory) != hello.memory_crc:
-                raise LinkError(f"The board on {self.where} changed while it was being read. Try again.")
+                raise LinkError(f"The board on {self.where} changed while it was being read.", "Try again.")
             try:
                 self.model = self.model.with_memory(memory)
             except ModelError as error:

@@ -186,7 +186,9 @@ class Streaming:
         # A class left where it was can lose its windows to those that moved. Only a lesson from recordings
         # can be checked for that beforehand.
         if needed := self.still_needed():
-            raise ModelError(f"The recalibration still needs {', '.join(needed)}. Teach those, or abort it.")
+            raise ModelError(
+                f"The recalibration still needs {', '.join(needed)}.", "Teach those, or abort it."
+            )
         labels = self.labels
         taught = self._lessons.finish()
         if self.labels != labels:

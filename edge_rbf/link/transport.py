@@ -131,8 +131,8 @@ class Transport:
                     return replies[0][2:]
             if time.monotonic() >= give_up:
                 raise LinkError(
-                    f"The board on {self.where} has stopped answering. Check the cable, reset the board, "
-                    "and try again."
+                    f"The board on {self.where} has stopped answering.",
+                    "Check the cable, reset the board, and try again.",
                 )
             self.resends += 1
             self._request_bytes = max(self._request_bytes // 2, protocol.SMALL_REQUEST)
@@ -143,7 +143,9 @@ class Transport:
         self._sort(ports.read_waiting(self.port))
 
     def nonsense(self) -> LinkError:
-        return UnreadableError(f"The board on {self.where} gave a reply that makes no sense. Flash it again.")
+        return UnreadableError(
+            f"The board on {self.where} gave a reply that makes no sense.", "Flash it again."
+        )
 
     def _next_packet(self, command: Command, payload: bytes) -> bytes:
         self._sequence = (self._sequence + 1) % 256
@@ -165,9 +167,9 @@ class Transport:
     def _parse_hello(self, payload: bytes) -> Hello:
         if len(payload) > 4 and payload[4] != protocol.VERSION:
             raise UnreadableError(
-                f"The board on {self.where} speaks version {payload[4]} of the protocol, and this edge-rbf "
-                f"speaks version {protocol.VERSION}. Pull its model with the edge-rbf that flashed it, then "
-                "flash it again with this one."
+                f"The board on {self.where} speaks version {payload[4]} of the protocol, and this edge-rbf speaks "
+                f"version {protocol.VERSION}.",
+                "Pull its model with the edge-rbf that flashed it, then flash it again with this one.",
             )
         if len(payload) < 5 + protocol.HELLO.size:
             raise self.nonsense()

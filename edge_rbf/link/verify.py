@@ -49,7 +49,9 @@ def _verify_recording(board: Device, recording: Recording, progress: Progress) -
         sent = end
         place = f"{recording.source or 'The recording'}, frame {recording.start + end}"
         if answers.gaps:
-            raise LinkError(f"The board on {board.session.where} was reset. Check its power, and try again.")
+            raise LinkError(
+                f"The board on {board.session.where} was reset.", "Check its power, and try again."
+            )
         if len(answers.frame) != 1:
             raise MismatchError("windows", f"{place}, decisions made", len(answers.frame), 1)
         _compare_region(board, Region.FEATURES, features[i], "features", f"{place}, feature")

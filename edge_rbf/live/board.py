@@ -23,8 +23,8 @@ class BoardSide:
     def __init__(self, device: Device, losses: Losses) -> None:
         if not device.has_sensor:
             raise LinkError(
-                f"The board on {device.session.where} has no sensor that fits its model. Flash it with "
-                "--sensor-code, or give an emulated board a recording with --replay."
+                f"The board on {device.session.where} has no sensor that fits its model.",
+                "Flash it with --sensor-code, or give an emulated board a recording with --replay.",
             )
         self.device = device
         self.meter = RateMeter()
@@ -90,7 +90,7 @@ class BoardSide:
 
     def finish_lesson(self, recalibrate: bool) -> None:
         if not self.device.finish_lesson().learned and not recalibrate:
-            raise DataError(f"The board learned no window of {self._label!r}. Check the sensor's gain.")
+            raise DataError(f"The board learned no window of {self._label!r}.", "Check the sensor's gain.")
 
     def abort_lesson(self) -> None:
         if self.device.in_lesson:

@@ -25,8 +25,9 @@ def require_folder_names(labels: Sequence[str]) -> None:
     for label in labels:
         if not is_label(label) or folder_name(label) != label:
             raise DataError(
-                f"{label!r} cannot name a folder of recordings. Give a label of 1 to {MAX_LABEL_BYTES} bytes, "
-                'with none of / \\ : * ? " < > | and no dot at either end, that is not a reserved name.'
+                f"{label!r} cannot name a folder of recordings.",
+                f'Give a label of 1 to {MAX_LABEL_BYTES} bytes, with none of / \\ : * ? " < > | and no dot at either '
+                "end, that is not a reserved name.",
             )
     if len({label.casefold() for label in labels}) < len(labels):
-        raise DataError("A label is given twice. Name each once, and use --repetitions for more of each.")
+        raise DataError("A label is given twice.", "Name each once, and use --repetitions for more of each.")

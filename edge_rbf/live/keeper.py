@@ -25,7 +25,7 @@ class Keeper:
         self.path: Path | None = None
         self._output = None if output is None else Path(output)
         if self._output and self._output.exists():
-            raise EdgeRbfError(f"{output} exists already, and would be overwritten. Name a new file.")
+            raise EdgeRbfError(f"{output} exists already, and would be overwritten.", "Name a new file.")
         if self._output and not self._output.parent.is_dir():
             raise EdgeRbfError(f"There is no folder {self._output.parent} to write {output} in.")
         like = self._output or Path(original)

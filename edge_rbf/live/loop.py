@@ -82,8 +82,8 @@ class Loop:
                 except RunsFirmwareError as error:  # It may have been slow to start, and answer now.
                     if (unanswered := unanswered + 1) == _FIRMWARE_TRIES:
                         raise LinkError(
-                            f"The board on {wiring.where} runs edge-rbf's firmware, but does not answer. "
-                            "Check the wire to its RX pin, or flash it again."
+                            f"The board on {wiring.where} runs edge-rbf's firmware, but does not answer.",
+                            "Check the wire to its RX pin, or flash it again.",
                         ) from error
                 except UnpluggedError as error:
                     if is_pseudo_terminal(wiring.where):
@@ -190,7 +190,9 @@ class Loop:
                 raise
             try:
                 if self.unplugged and isinstance(self.teacher.side, BoardSide):
-                    raise LinkError(f"The board on {self._wiring.where} is not connected. Plug it in first.")
+                    raise LinkError(
+                        f"The board on {self._wiring.where} is not connected.", "Plug it in first."
+                    )
                 order.do(self.teacher)
                 order.done.set_result(None)
             except Exception as error:

@@ -44,6 +44,6 @@ def reopen(where: str, baud: int, patience: float, go_on: Callable[[], bool]) ->
         except LinkError as error:
             if time.monotonic() >= give_up:
                 raise LinkError(
-                    f"{where} did not come back in {patience:g} s. Check the cable and the board's power."
+                    f"{where} did not come back in {patience:g} s.", "Check the cable and the board's power."
                 ) from error
     return None

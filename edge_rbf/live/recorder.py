@@ -103,8 +103,9 @@ class Recorder:
     def _all_columns(self, sheet: Sheet) -> list[int]:
         if self._printed and sorted(sheet.names) != sorted(self._printed):
             raise DataError(
-                f"{self._where} now prints {listing(sheet.names)}, and no longer {listing(self._printed)}. "
-                "The takes so far are kept. Record another sensor into another folder."
+                f"{self._where} now prints {listing(sheet.names)}, and no longer {listing(self._printed)}. The takes "
+                "so far are kept.",
+                "Record another sensor into another folder.",
             )
         if not self._printed:
             # Words with spaces between them, or a single one, are more likely a banner.

@@ -24,7 +24,7 @@ MOST_ROWS = 1 << 16
 class Rows:
     def __init__(self, model: Model, source: str, votes: int | None) -> None:
         if votes is not None and model.target:
-            raise DataError("Numbers cannot vote, and this is a regression model. Leave out --vote.")
+            raise DataError("Numbers cannot vote, and this is a regression model.", "Leave out --vote.")
         self._source = Recording(np.empty((0, 1)), source=source)
         self._votes = 1 if votes is None else votes
         self._labels: Sequence[str] = ()

@@ -222,7 +222,7 @@ def _start_emulator(model: Model, port: str, replay: Sequence[Recording] | None,
     kind, _, board = port.partition(":")
     if kind != "emulated":
         if replay is not None:
-            raise DataError("Only an emulated board replays a recording. Give --port emulated:native.")
+            raise DataError("Only an emulated board replays a recording.", "Give --port emulated:native.")
         return port
     from edge_rbf.link.emulation import emulator
 

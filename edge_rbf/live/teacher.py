@@ -100,7 +100,7 @@ class Teacher:
 
     def restart(self) -> None:
         if self.label is not None:
-            raise ModelError(f"{self.label!r} is being taught. Stop or cancel that first.")
+            raise ModelError(f"{self.label!r} is being taught.", "Stop or cancel that first.")
         self.side.restart()
 
     def forget(self, label: str) -> None:
@@ -127,9 +127,9 @@ class Teacher:
         if label in model.labels:
             return
         if not is_label(label):
-            raise DataError(f"{label!r} cannot name a class. Give 1 to {MAX_LABEL_BYTES} bytes of text.")
+            raise DataError(f"{label!r} cannot name a class.", f"Give 1 to {MAX_LABEL_BYTES} bytes of text.")
         if twins := [known for known in model.labels if known.casefold() == label.casefold()]:
-            raise DataError(f"The model spells that class {twins[0]!r}. Spell it the same, or rename it.")
+            raise DataError(f"The model spells that class {twins[0]!r}.", "Spell it the same, or rename it.")
         if self.needed:
             raise ModelError(f"Finish the recalibration before you add {label!r}.")
         head.require_room((label,))

@@ -142,8 +142,9 @@ class TextPort:
                 recent, self._tail = self._tail + data, (self._tail + data)[-len(TEXT_MARK) :]
                 if TEXT_MARK in recent:
                     raise RunsFirmwareError(
-                        f"The board on {self.port.name} runs edge-rbf's firmware, which prints decisions and "
-                        "not frames. To record, load a sketch that prints its readings."
+                        f"The board on {self.port.name} runs edge-rbf's firmware, which prints decisions and not "
+                        "frames.",
+                        "To record, load a sketch that prints its readings.",
                     )
                 self._hear(data)
             if close_by and (not data or heard > close_by):

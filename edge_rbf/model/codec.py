@@ -37,7 +37,9 @@ _KIND_NAMES = {stage: name for kinds in _KINDS.values() for name, stage in kinds
 def encode(model: Any) -> bytes:
     text = _json(_plain(model))
     if not _within_limits(text):
-        raise ModelError("This model is too large for a model file. Use fewer columns, --dims or --neurons.")
+        raise ModelError(
+            "This model is too large for a model file.", "Use fewer columns, --dims or --neurons."
+        )
     body = zlib.compress(text, 9)
     return _HEADER.pack(MAGIC, VERSION, zlib.crc32(body)) + body
 
@@ -50,7 +52,7 @@ def fingerprint(model: Any) -> int:
 
 def decode(content: bytes, model_type: type, name: str) -> Any:
     if not content.startswith(MAGIC):
-        raise ModelError(f"{name} is not an edge-rbf model. `edge-rbf train` writes one.")
+        raise ModelError(f"{name} is not an edge-rbf model.", "`edge-rbf train` writes one.")
     try:
         _, version, checksum = _HEADER.unpack_from(content)
         body = content[_HEADER.size :]
@@ -71,9 +73,11 @@ def decode(content: bytes, model_type: type, name: str) -> Any:
         zlib.error,
     ) as error:
         cause = str(error)[:100].rstrip(".") if isinstance(error, ValueError) else "it is incomplete"
-        raise ModelError(f"{name} is damaged ({cause}). Restore it from a copy, or train again.") from error
+        raise ModelError(
+            f"{name} is damaged ({cause}).", "Restore it from a copy, or train again."
+        ) from error
     raise ModelError(
-        f"{name} has format {version}, and this edge-rbf reads up to {VERSION}. Upgrade edge-rbf."
+        f"{name} has format {version}, and this edge-rbf reads up to {VERSION}.", "Upgrade edge-rbf."
     )
 
 

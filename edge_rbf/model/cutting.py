@@ -35,7 +35,8 @@ def as_list(recordings: Recordings) -> list[Recording]:
             frame, channel = np.argwhere(~(np.abs(frames) < _LARGEST))[0]
             raise DataError(
                 f"{name_of(recording)}, frame {frame + 1}: {recording.channels[channel]} is {frames[frame, channel]}, "
-                "which no sensor reads. Fix or remove that frame."
+                "which no sensor reads.",
+                "Fix or remove that frame.",
             )
     return found
 
@@ -95,7 +96,8 @@ def long_enough(recordings: list[Recording], window: int, sensor: str) -> list[R
     unit = f"{'a sniff' if sensor == 'enose' else 'a window'} of {window} frames"
     if not kept:
         raise DataError(
-            f"Every recording is shorter than {unit}: {listing(short, 3)}. Record for longer, or check the rate."
+            f"Every recording is shorter than {unit}: {listing(short, 3)}.",
+            "Record for longer, or check the rate.",
         )
     if short:
         log.warning("Skipped, as shorter than %s: %s.", unit, listing(short, 5))

@@ -84,11 +84,11 @@ def make_dataset(
 ) -> Dataset:
     sensor = options.sensor
     if sensor not in SENSORS:
-        raise DataError(f"There is no sensor called {sensor!r}. Choose from {', '.join(SENSORS)}.")
+        raise DataError(f"There is no sensor called {sensor!r}.", f"Choose from {', '.join(SENSORS)}.")
     if target is not None:
         if not is_label(target):
             raise DataError(
-                f"A target's name must be text of 1 to {MAX_LABEL_BYTES} bytes. Rename the column."
+                f"A target's name must be text of 1 to {MAX_LABEL_BYTES} bytes.", "Rename the column."
             )
         recordings = [with_target(r, target, sensor, needed=True) for r in cutting.listed(recordings)]
     whole = cutting.as_list(recordings)
@@ -110,7 +110,8 @@ def make_dataset(
     usable = cutting.long_enough(with_labels(runs), fronts[0].window, sensor)
     if lost := sorted({run.label for run in runs if run.label} - {run.label for run in usable}):
         raise DataError(
-            f"No recording of {listing(lost)} is as long as {fronts[0].window} frames. Record it for longer."
+            f"No recording of {listing(lost)} is as long as {fronts[0].window} frames.",
+            "Record it for longer.",
         )
 
     parts = [[front.stream().feed(run.frames) for run in usable] for front in fronts]
@@ -118,8 +119,8 @@ def make_dataset(
     names, labels = np.unique(labels_of(usable, counts), return_inverse=True)
     if len(names) > MAX_CLASSES:
         raise DataError(
-            f"There are {len(names):,} labels ({listing(names.tolist(), 4)}), and the limit is {MAX_CLASSES}. "
-            "Put each class's recordings in one folder, or name the label column with --label-column."
+            f"There are {len(names):,} labels ({listing(names.tolist(), 4)}), and the limit is {MAX_CLASSES}.",
+            "Put each class's recordings in one folder, or name the label column with --label-column.",
         )
     views = [np.concatenate(view) for view in parts]
     origin = np.repeat(np.arange(len(usable)), counts)
@@ -149,7 +150,8 @@ def with_labels(recordings: list[Recording]) -> list[Recording]:
     labelled = [r for r in recordings if r.label or r.frame_labels is not None]
     if not labelled:
         raise DataError(
-            f"{cutting.name_of(recordings[0])} has no label. Give it one, or put it in a folder of that name."
+            f"{cutting.name_of(recordings[0])} has no label.",
+            "Give it one, or put it in a folder of that name.",
         )
     if len(labelled) < len(recordings):
         log.warning("Left out %d stretches that have no label.", len(recordings) - len(labelled))
@@ -164,11 +166,11 @@ def labels_of(recordings: Sequence[Recording], counts: Sequence[int]) -> Texts:
             if not label:
                 where = "" if recording.frame_labels is None else f", row {np.argmax(labels == '') + 1},"
                 raise DataError(
-                    f"{cutting.name_of(recording)}{where} has no label. Give it one, or remove it."
+                    f"{cutting.name_of(recording)}{where} has no label.", "Give it one, or remove it."
                 )
             if not is_label(label):
                 raise DataError(
-                    f"The label {label[:40]!r} is not text of at most {MAX_LABEL_BYTES} bytes. Rename it."
+                    f"The label {label[:40]!r} is not text of at most {MAX_LABEL_BYTES} bytes.", "Rename it."
                 )
     return np.concatenate(parts)
 
@@ -177,7 +179,8 @@ def _channels(recording: Recording, drop_environment: bool) -> tuple[str, ...]:
     channels = recording.channels
     if not 0 < len(channels) <= MAX_COLUMNS:
         raise DataError(
-            f"A model takes 1 to {MAX_COLUMNS:,} columns, not {len(channels):,}. Pick some with --channels."
+            f"A model takes 1 to {MAX_COLUMNS:,} columns, not {len(channels):,}.",
+            "Pick some with --channels.",
         )
     room = [name for name in channels if drop_environment and is_environment(name)]
     if not room or len(room) == len(channels):
@@ -196,7 +199,7 @@ def _common_rate(recordings: Sequence[Recording]) -> float | None:
     (low, slow), (high, fast) = known[0], known[-1]
     if high > 1.1 * low:
         raise DataError(
-            f"{slow} was recorded at {low:g} Hz and {fast} at {high:g} Hz. "
-            "Train on one rate, or give --rate if they are really the same."
+            f"{slow} was recorded at {low:g} Hz and {fast} at {high:g} Hz.",
+            "Train on one rate, or give --rate if they are really the same.",
         )
     return float(known[len(known) // 2][0])

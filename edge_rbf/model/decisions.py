@@ -117,7 +117,9 @@ class Decisions:
     def voted(self, size: int) -> "Decisions":
         """Each decision replaced by the majority of its recording's last `size`."""
         if self.value is not None:
-            raise DataError("A regression model answers with numbers, which cannot vote. Leave out --vote.")
+            raise DataError(
+                "A regression model answers with numbers, which cannot vote.", "Leave out --vote."
+            )
         names, codes = np.unique(self.nearest, return_inverse=True)
         winners, unknown = vote(codes, self.unknown, self.recording, size)
         return replace(self, nearest=names[winners], unknown=unknown)

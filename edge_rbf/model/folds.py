@@ -39,7 +39,7 @@ def split(data: Dataset, group: str | None = None, forward: bool = False) -> Spl
             )
         if len(set(known[name])) < 2:
             raise DataError(
-                f"Every recording has the same {name}, so none can be held out. Split by something else."
+                f"Every recording has the same {name}, so none can be held out.", "Split by something else."
             )
         return _by_group(name, known[name], data.labels, forward)
     if data.target:

@@ -97,7 +97,7 @@ class SvmRecipe:
     @classmethod
     def choose(cls, data: Dataset, folds: Folds, options: TrainOptions) -> "SvmRecipe":
         if len(data.names) < 2:
-            raise DataError("An SVM tells classes apart, and there is only one. Use --classifier vebf.")
+            raise DataError("An SVM tells classes apart, and there is only one.", "Use --classifier vebf.")
         return _best([cls(view, options.dims or MAX_DIMS) for view in range(len(data.views))], data, folds)
 
     def fit(self, data: Dataset, rows: Ints) -> tuple[Projection, NetworkHead]:
@@ -153,8 +153,8 @@ class PaperRecipe:
         net = PaperVEBFClassifier(first_width=width).fit(points, data.labels[rows])
         if len(net.centres_) > MAX_UNITS:
             raise DataError(
-                f"The published VEBF grew {len(net.centres_):,} neurons, and the limit is {MAX_UNITS:,}. "
-                "Lower --dims, or use --classifier vebf."
+                f"The published VEBF grew {len(net.centres_):,} neurons, and the limit is {MAX_UNITS:,}.",
+                "Lower --dims, or use --classifier vebf.",
             )
         # Scaled so that a usual cost is the number of axes, as a squared Mahalanobis distance would be.
         usual = np.median(net.psi(points[:_SEARCH_ROWS]).min(axis=1)) + 1

@@ -40,7 +40,8 @@ def plan_lesson(
     for label in new_labels:
         if twins := [known for known in head.labels if known.casefold() == label.casefold()]:
             raise DataError(
-                f"{label!r} differs from the model's {twins[0]!r} only in case. Spell it the same, or rename it."
+                f"{label!r} differs from the model's {twins[0]!r} only in case.",
+                "Spell it the same, or rename it.",
             )
     head.require_room(new_labels)
 
@@ -49,8 +50,8 @@ def plan_lesson(
     usable = (np.abs(features).max(axis=1) < 32767) & (np.abs(points).max(axis=1) < POINT_LIMIT)
     for name in np.delete(names, codes[usable]).tolist():
         raise ModelError(
-            f"Every window of {name!r} is far beyond the range that the model was trained for. Nothing was changed. "
-            "Check the units and the sensor's gain, or train again."
+            f"Every window of {name!r} is far beyond the range that the model was trained for. Nothing was changed.",
+            "Check the units and the sensor's gain, or train again.",
         )
     labels = np.array([(head.labels + new_labels).index(name) for name in names.tolist()])[codes]
     lesson = Lesson(recordings, new_labels, recalibrate, points[usable], labels[usable], int(np.sum(~usable)))

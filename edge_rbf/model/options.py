@@ -60,13 +60,13 @@ class TrainOptions(FrontOptions):
         for name, takers in TAKEN_BY.items():
             if name in given and options.classifier not in takers:
                 raise DataError(
-                    f"--{name.replace('_', '-')} does not apply to --classifier {options.classifier}. "
-                    f"Leave it out, or use {' or '.join(takers)}."
+                    f"--{name.replace('_', '-')} does not apply to --classifier {options.classifier}.",
+                    f"Leave it out, or use {' or '.join(takers)}.",
                 )
         if options.classifier == "svm" and options.reject:
             raise DataError(
-                "An SVM cannot reject unknowns: it always answers with a class. "
-                "Leave out --reject, or use another --classifier."
+                "An SVM cannot reject unknowns: it always answers with a class.",
+                "Leave out --reject, or use another --classifier.",
             )
         if "select_by" in given and not options.select:
             raise DataError("--select-by needs --select, to say how many features to keep.")

@@ -42,6 +42,7 @@ def require_safe(head: VebfHead, points: Floats, labels: Ints) -> None:
         log.warning("%s was not recalibrated. Do not trust answers about it until it has been.", needed[0])
         return
     raise ModelError(
-        f"The sensor has changed too much to recalibrate only some classes: the others would get worse. "
-        f"Still needed: {listing(needed, len(needed))}. Add recordings of them, or --forget them. Nothing was changed."
+        "The sensor has changed too much to recalibrate only some classes: the others would get worse. Still needed: "
+        f"{listing(needed, len(needed))}.",
+        "Add recordings of them, or --forget them. Nothing was changed.",
     )

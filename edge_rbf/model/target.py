@@ -32,8 +32,8 @@ class Target:
         decimals = int(np.ceil(np.log10(_FEWEST_STEPS / np.ptp(values))))
         if abs(decimals) > MAX_DECIMALS or np.abs(values).max() * 10.0**decimals > 2**29:
             raise DataError(
-                f"{name} runs from {values.min():.12g} to {values.max():.12g}, which a board's 32 bits cannot "
-                "resolve. Subtract a constant from it, or change its unit."
+                f"{name} runs from {values.min():.12g} to {values.max():.12g}, which a board's 32 bits cannot resolve.",
+                "Subtract a constant from it, or change its unit.",
             )
         return cls(values, decimals)
 
@@ -81,6 +81,7 @@ def _numbers(recording: Recording, name: str, frames: Ints) -> Floats:
         if (text := str(texts[index])).strip().lower() not in (*_BLANKS, "nan"):
             raise DataError(
                 f"{recording.source or 'A recording'}, frame {recording.start + frames[index] + 1}: {name} is "
-                f"{text[:40]!r}, and a target must be a finite number. Fix it, or leave it blank."
+                f"{text[:40]!r}, and a target must be a finite number.",
+                "Fix it, or leave it blank.",
             )
     return numbers

@@ -42,7 +42,7 @@ class Job:
     def of(cls, recordings: Recordings, options: TrainOptions) -> "Job":
         if options.classifier not in CLASSIFIERS:
             raise DataError(
-                f"There is no classifier {options.classifier!r}. Choose from {', '.join(CLASSIFIERS)}."
+                f"There is no classifier {options.classifier!r}.", f"Choose from {', '.join(CLASSIFIERS)}."
             )
         if options.sensor == "emg" and options.select and not options.features:
             options = replace(options, features=tuple(MEASURES))
@@ -53,11 +53,11 @@ class Job:
             )
         if len(data.names) < 2 and not data.target and data.sensor != "audio":
             raise DataError(
-                f"Every recording has the label {data.names[0]!r}, and a classifier needs two classes or more. "
-                "Put each class in a folder of its own, or add a label column."
+                f"Every recording has the label {data.names[0]!r}, and a classifier needs two classes or more.",
+                "Put each class in a folder of its own, or add a label column.",
             )
         if not np.ptp(data.views[0], axis=0).any():
-            raise DataError("Every window looks exactly the same. Check that the sensor was connected.")
+            raise DataError("Every window looks exactly the same.", "Check that the sensor was connected.")
         return cls(data, split(data, options.group, options.forward), options)
 
     @cached_property

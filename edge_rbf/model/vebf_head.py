@@ -91,14 +91,15 @@ class VebfHead:
         if len(labels) > self.layout.max_classes:
             raise ModelError(
                 f"There is no room for {', '.join(map(repr, new_labels))}: this model holds {self.layout.max_classes} "
-                f"classes and has {len(self.labels)}. Nothing was changed. "
-                "Forget a class (teach --forget), or train again with more --spare-classes."
+                f"classes and has {len(self.labels)}. Nothing was changed.",
+                "Forget a class (teach --forget), or train again with more --spare-classes.",
             )
         needed = len(joined([label for label, i in zip(labels, index, strict=True) if i == TAUGHT_NAME]))
         if needed > self.layout.name_bytes:
             raise ModelError(
                 f"There is no room for the names: those taught would take {needed} bytes of {self.layout.name_bytes}. "
-                "Nothing was changed. Use a shorter label, or train again with more --spare-classes."
+                "Nothing was changed.",
+                "Use a shorter label, or train again with more --spare-classes.",
             )
 
     def learned(

@@ -145,8 +145,8 @@ class VebfRecipe:
         slots = self.options.neurons or min(max(least, neurons + min(len(labels), 6)), MAX_SLOTS)
         if slots < least:
             raise DataError(
-                f"{neurons} neurons and {spare} spare classes need {least} slots, and there are {slots}. "
-                "Change --neurons, --per-class or --spare-classes."
+                f"{neurons} neurons and {spare} spare classes need {least} slots, and there are {slots}.",
+                "Change --neurons, --per-class or --spare-classes.",
             )
         own = bool(self.layout.own_prior)
         return MemoryLayout(dims, slots, own, len(labels) + spare, _NAME_BYTES * max(spare, 1), labels)

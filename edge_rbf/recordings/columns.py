@@ -106,9 +106,9 @@ def channel_order(
     if unrelated and len(have) == len(names):
         return list(range(len(names)))
     raise DataError(
-        f"{source or 'The recording'} has {len(have)} channel{'s' * (len(have) != 1)} ({listing(have)}), "
-        f"but {owner} has {len(names)}{f'; missing: {listing(missing)}' if missing else ''}. "
-        "Use recordings from the same sensor, or pick columns with --channels or --ignore."
+        f"{source or 'The recording'} has {len(have)} channel{'s' * (len(have) != 1)} ({listing(have)}), but {owner} "
+        f"has {len(names)}{f'; missing: {listing(missing)}' if missing else ''}.",
+        "Use recordings from the same sensor, or pick columns with --channels or --ignore.",
     )
 
 

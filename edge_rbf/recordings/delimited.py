@@ -47,7 +47,7 @@ def read_table(data: bytes, layout: Layout, source: str, wants_text: WantsText, 
     columns = table.small() or table.large()
     if 0 not in texts and is_text(columns[0]) and _SUMMARY.fullmatch(last := str(columns[0][-1])):
         line, _ = table.find_cell(len(columns[0]) - 1, 0)
-        raise DataError(f"{source}, line {line}: a row of {last!r} is not a frame. Remove that line.")
+        raise DataError(f"{source}, line {line}: a row of {last!r} is not a frame.", "Remove that line.")
     form = _FORMS.get(layout.separator, "text columns")
     return Sheet(source, form, names, columns, numbered=not layout.header, find_cell=table.find_cell)
 
@@ -111,7 +111,7 @@ class _Table:
         checked = "".join(f"{text}\n" for _, text, _ in self._rows()).encode()
         if columns := self._parse(io.BytesIO(checked), 0, checked=True):
             return columns
-        raise DataError(f"{self.source} cannot be read as a table. Look for a quote that is not closed.")
+        raise DataError(f"{self.source} cannot be read as a table.", "Look for a quote that is not closed.")
 
     def _without_filler(self) -> Iterator[bytes | None]:
         """The rows without comments and empty rows, by ever slower means. None stands for them as they are."""
@@ -141,12 +141,14 @@ class _Table:
             if cells[: layout.width] == layout.header:
                 continue
             if "\r" in text:
-                raise DataError(f"{self.source}, line {number}: the file mixes line endings. Save it again.")
+                raise DataError(
+                    f"{self.source}, line {number}: the file mixes line endings.", "Save it again."
+                )
             if text.count('"') % 2 and any(
                 cell.lstrip().startswith('"') for cell in text.split(layout.separator)
             ):
                 raise DataError(
-                    f"{self.source}, line {number}: a quote is not closed on this line. Close it."
+                    f"{self.source}, line {number}: a quote is not closed on this line.", "Close it."
                 )
             if len(cells) < layout.width or filled(cells) > layout.width:
                 basis = "the header has" if layout.header else "the other lines have"

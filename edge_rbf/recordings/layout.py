@@ -54,7 +54,8 @@ def lines_of(data: bytes, source: str, offset: int = 0, number: int = 1) -> Iter
         end = data.find(b"\n", offset, offset + MAX_LINE_BYTES + 1)
         if end < 0 and len(data) - offset > MAX_LINE_BYTES:
             raise DataError(
-                f"{source}, line {number}: longer than {MAX_LINE_BYTES:,} bytes. Each line must be one frame."
+                f"{source}, line {number}: longer than {MAX_LINE_BYTES:,} bytes.",
+                "Each line must be one frame.",
             )
         end = len(data) if end < 0 else end
         text = data[offset:end].decode(errors="replace").rstrip("\r")
@@ -91,8 +92,8 @@ def filled(cells: list[str]) -> int:
 
 def ragged(source: str, line: int, found: int, expected: int, basis: str) -> DataError:
     return DataError(
-        f"{source}, line {line}: {found} value{'s' * (found != 1)}, but {basis} {expected}. "
-        "Fix or remove that line."
+        f"{source}, line {line}: {found} value{'s' * (found != 1)}, but {basis} {expected}.",
+        "Fix or remove that line.",
     )
 
 

@@ -29,8 +29,8 @@ def read_libsvm(data: bytes, source: str) -> Sheet:
         triples = zip(lines, heads, rows, strict=True)
         number = next(line.number for line, head, row in triples if ":" in head or _load(row) is None)
         raise DataError(
-            f"{source}, line {number}: not 'label index:value ...' with rising indices. "
-            "Fix or remove that line."
+            f"{source}, line {number}: not 'label index:value ...' with rising indices.",
+            "Fix or remove that line.",
         )
     first = int(sparse.indices.min(initial=1) > 0)  # Indices count from 1, unless there is a 0.
     check_size(source, sparse.shape[0], sparse.shape[1] - first, MAX_PACKED_VALUES)

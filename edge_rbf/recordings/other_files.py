@@ -40,13 +40,13 @@ def _as_form(source: str, form: str) -> Iterator[None]:
         raise
     except Exception as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200].rstrip(".")
-        raise DataError(f"{source} cannot be read as {form}: {reason}. Export it again.") from error
+        raise DataError(f"{source} cannot be read as {form}: {reason}.", "Export it again.") from error
 
 
 def _numbered(source: str, form: str, array: Column) -> Sheet:
     if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
         raise DataError(
-            f"{source} holds {array.dtype} of shape {array.shape}. Save numbers as [time, channel]."
+            f"{source} holds {array.dtype} of shape {array.shape}.", "Save numbers as [time, channel]."
         )
     table = array[:, None] if array.ndim == 1 else array
     check_size(source, *table.shape)
@@ -82,7 +82,7 @@ def xlsx_as_csv(data: bytes, source: str) -> bytes:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
         if unpacked > min(MAX_FILE_BYTES // 4, max(1 << 24, 100 * len(data))):
-            raise DataError(f"{source} unpacks to {unpacked:,} bytes, which is too much. Save it as CSV.")
+            raise DataError(f"{source} unpacks to {unpacked:,} bytes, which is too much.", "Save it as CSV.")
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
         if len(sheets) > 1:
             log.info("%s has %d sheets. Only the first, %r, is read.", source, len(sheets), sheets[0].title)
@@ -92,7 +92,7 @@ def xlsx_as_csv(data: bytes, source: str) -> bytes:
             width = max(width, len(row))
             check_size(source, count, width, MAX_PACKED_VALUES)
             if count > _EXCEL_ROWS or text.tell() > MAX_FILE_BYTES // 4:
-                raise DataError(f"{source} is larger than a sheet can be. Save it as CSV.")
+                raise DataError(f"{source} is larger than a sheet can be.", "Save it as CSV.")
             cells = [" ".join(cell.splitlines()) if isinstance(cell, str) else cell for cell in row]
             writer.writerow(cells + [None] * (width - len(row)) if row else ())
     return text.getvalue().encode()
@@ -110,7 +110,8 @@ def read_edge_impulse(data: bytes, source: str) -> Sheet:
         for number, row in enumerate(rows, start=1):
             if len(row) != len(names):
                 raise DataError(
-                    f"{source}, frame {number}: {len(row)} values for {len(names)} sensors. Fix or remove it."
+                    f"{source}, frame {number}: {len(row)} values for {len(names)} sensors.",
+                    "Fix or remove it.",
                 )
         interval = float(payload["interval_ms"])
         columns = list(np.array(rows, dtype=np.float64).reshape(len(rows), len(names)).T)

@@ -57,7 +57,7 @@ def find_files(paths: Sequence[str], pattern: str | None = None) -> list[Found]:
             if named or folder == given or folder.name in ("training", "testing"):
                 loose[folder].append(file)
     if not found:
-        raise DataError("No recordings were given. Name files or folders.")
+        raise DataError("No recordings were given.", "Name files or folders.")
     for folder, inside in loose.items():
         _label_loose_files(Path(os.path.abspath(folder)).name, inside, several=len(loose) > 1)  # noqa: PTH100
     if pattern is not None:
@@ -151,7 +151,7 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
             names += [name] * (name not in names)
         elif "{" in piece or "}" in piece:
             raise DataError(
-                f"The pattern {pattern} has a stray brace. Write fields as in '{{subject}}/{{label}}.csv'."
+                f"The pattern {pattern} has a stray brace.", "Write fields as in '{subject}/{label}.csv'."
             )
         else:
             expression += "[^/]*" if piece.startswith("*") else re.escape(piece)

@@ -70,9 +70,9 @@ def read(
     for recording in recordings:
         if len(recording.channels) != len(usual.channels):
             raise DataError(
-                f"{recording.source} has {len(recording.channels)} channels "
-                f"({listing(recording.channels)}), but {usual.source} has {len(usual.channels)} "
-                f"({listing(usual.channels)}). Use files from one sensor, or pick columns with --channels."
+                f"{recording.source} has {len(recording.channels)} channels ({listing(recording.channels)}), but "
+                f"{usual.source} has {len(usual.channels)} ({listing(usual.channels)}).",
+                "Use files from one sensor, or pick columns with --channels.",
             )
     return [match_channels(recording, usual.channels, usual.source) for recording in recordings]
 
@@ -133,10 +133,10 @@ def _load(source: str, wants_text: WantsText) -> Sheet:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise DataError(f"{source} is not a file. Save what it sends to a file first.")
+            raise DataError(f"{source} is not a file.", "Save what it sends to a file first.")
         if status.st_size > MAX_FILE_BYTES:
             raise DataError(
-                f"{source} has {status.st_size:,} bytes, and the limit is {MAX_FILE_BYTES:,}. Split it."
+                f"{source} has {status.st_size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.", "Split it."
             )
         if suffix == ".npy":
             return other_files.read_npy(source)
@@ -150,7 +150,7 @@ def _load(source: str, wants_text: WantsText) -> Sheet:
     if suffix == ".bmerawdata":
         return other_files.read_bme688(data, source)
     if suffix == ".bmelabelinfo":
-        raise DataError(f"{source} holds only the names of labels. Give the .bmerawdata file beside it.")
+        raise DataError(f"{source} holds only the names of labels.", "Give the .bmerawdata file beside it.")
     if suffix == ".xlsx":
         sheet = read_text(other_files.xlsx_as_csv(data, source), source, wants_text)
         sheet.form = "Excel workbook"

@@ -208,7 +208,7 @@ def frames_of(plan: Plan) -> Floats:
     if not signal:
         reasons = [f"{sheet.names[i]} ({reason})" for i, reason in plan.left_out.items()]
         raise DataError(
-            f"{sheet.source} has no signal column: {listing(reasons)}. Pick some with --channels."
+            f"{sheet.source} has no signal column: {listing(reasons)}.", "Pick some with --channels."
         )
     columns = [sheet.columns[i] for i in signal]
     for i, column in zip(signal, columns, strict=True):
@@ -234,6 +234,6 @@ def _not_a_number(sheet: Sheet, row: int, index: int) -> DataError:
         where, cell = f"frame {row + 1}", str(sheet.columns[index][row])
     fault = f"holds {cell[:40]!r}, which is not a finite, plain number" if cell else "has no value"
     return DataError(
-        f"{sheet.source}, {where}: column {sheet.names[index][:60]} {fault}. "
-        "Fix or remove it, or leave the column out with --ignore."
+        f"{sheet.source}, {where}: column {sheet.names[index][:60]} {fault}.",
+        "Fix or remove it, or leave the column out with --ignore.",
     )

@@ -68,13 +68,13 @@ def check_size(source: str, rows: int, columns: int, most: int = MAX_VALUES) -> 
     """Refuse a table beyond the limits, before any memory is spent on it."""
     if columns > MAX_COLUMNS:
         raise DataError(
-            f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Each row must be one frame or sample, and each column one channel."
+            f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.",
+            "Each row must be one frame or sample, and each column one channel.",
         )
     if rows * columns > most:
         raise DataError(
-            f"{source} has {rows:,} rows of {columns:,} values, and the limit is {most:,} values. "
-            "Split the file."
+            f"{source} has {rows:,} rows of {columns:,} values, and the limit is {most:,} values.",
+            "Split the file.",
         )
 
 
@@ -100,9 +100,9 @@ def spread(texts: Sequence[str], codes: NDArray[Any], source: str) -> Texts:
     for text in stripped:
         if len(text) > MAX_LABEL_LENGTH:
             raise DataError(
-                f"{source}: the label or group {text[:30]!r}... is longer than {MAX_LABEL_LENGTH} "
-                "characters. Look for a quote that is not closed."
+                f"{source}: the label or group {text[:30]!r}... is longer than {MAX_LABEL_LENGTH} characters.",
+                "Look for a quote that is not closed.",
             )
         if "\N{REPLACEMENT CHARACTER}" in text:
-            raise DataError(f"{source}: the label or group {text!r} is not UTF-8. Save the file as UTF-8.")
+            raise DataError(f"{source}: the label or group {text!r} is not UTF-8.", "Save the file as UTF-8.")
     return np.array(stripped, dtype=np.str_).take(codes)

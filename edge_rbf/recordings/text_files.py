@@ -48,13 +48,13 @@ def read_text(data: bytes, source: str, wants_text: WantsText) -> Sheet:
         may_be_log &= suffix == ".log" or not (sure_header or any(map(is_comment, layout.notes)))
         if b"\0" in data:
             line = data.count(b"\n", 0, data.index(b"\0")) + 1
-            raise DataError(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.")
+            raise DataError(f"{source}, line {line}: this is not UTF-8 text.", "Save the file as UTF-8.")
         table = read_table(data, layout, source, wants_text, path)
     except DataError:
         if may_be_log and (sheet := _read_log(data, source, layout)):
             return sheet
         if b"\0" in data[:4096]:
-            raise DataError(f"{source} is not UTF-8 text. Save it as CSV in UTF-8.") from None
+            raise DataError(f"{source} is not UTF-8 text.", "Save it as CSV in UTF-8.") from None
         raise
     if may_be_log and (_has_holes(table) or (suffix == ".log" and not layout.header)):
         table = _read_log(data, source, layout) or table
@@ -135,12 +135,12 @@ def _open_signals(sheet: Sheet, note: str) -> None:
         rate = float(devices[0]["sampling rate"])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(
-            f"{sheet.source}, line 2: the OpenSignals header is damaged. Export it again."
+            f"{sheet.source}, line 2: the OpenSignals header is damaged.", "Export it again."
         ) from error
     if len(names) != len(sheet.names):
         raise DataError(
-            f"{sheet.source}: the OpenSignals header names {len(names)} columns, but the rows have "
-            f"{len(sheet.names)}. Export it again."
+            f"{sheet.source}: the OpenSignals header names {len(names)} columns, but the rows have {len(sheet.names)}.",
+            "Export it again.",
         )
     sheet.form, sheet.names, sheet.signal, sheet.rate, sheet.numbered = (
         "OpenSignals",
