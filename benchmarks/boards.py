@@ -14,10 +14,10 @@ from edge_rbf.export.c_tables import tables
 from edge_rbf.link.device import Device
 from edge_rbf.model.model import Model
 from firmware_export.boards import board_names
-from firmware_export.budget import describe
 from firmware_export.build import Image, build
 from firmware_export.emulate import Emulator
 from firmware_export.pace import require_pace
+from firmware_export.usage import describe
 
 SUBJECTS = range(18)
 

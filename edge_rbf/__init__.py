@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from edge_rbf.model.model import Model as Model
     from edge_rbf.recordings.reader import read as read
     from edge_rbf.recordings.recording import Recording as Recording
-    from edge_rbf.training import train as train
+    from edge_rbf.training.train import train as train
 
 # Each name is imported on first use, so that `edge-rbf --help` does not wait for scikit-learn.
 _HOMES = {
@@ -46,7 +46,7 @@ _HOMES = {
     "read": "recordings.reader",
     "report": "evaluation.report",
     "teach": "backends",
-    "train": "training",
+    "train": "training.train",
 }
 
 

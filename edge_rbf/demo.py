@@ -17,7 +17,7 @@ from edge_rbf.link.connect import connect
 from edge_rbf.model.decisions import Decisions
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
-from edge_rbf.training import train
+from edge_rbf.training.train import train
 from firmware_export.toolchain import NoCompiler
 
 _KNOWN, _NEW = simulate.GESTURES[:-1], simulate.GESTURES[-1]

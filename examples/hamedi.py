@@ -17,8 +17,8 @@ from sklearn.svm import SVC
 
 import edge_rbf
 from edge_rbf import simulate
-from edge_rbf.model.options import TrainOptions
-from edge_rbf.model.training import Job
+from edge_rbf.training.job import Job
+from edge_rbf.training.options import TrainOptions
 
 FEATURES = ("iemg", "mav", "ssi", "rms", "var", "mv", "mpv", "mavs", "wl", "ssc")
 CLASSIFIERS = {

@@ -9,6 +9,7 @@ LAYERS = [
     "firmware_export",
     "",
     "recordings",
+    "methods",
     "estimators",
     "frontend",
     "model",

@@ -6,8 +6,8 @@ import pytest
 
 import edge_rbf
 from benchmarks.datasets import trials
-from edge_rbf.evaluation.budget import Budget
 from edge_rbf.export.c_tables import tables
+from edge_rbf.training.budget import Budget
 from firmware_export.build import DoesNotFit, build
 from firmware_export.pace import require_pace
 from tests import models

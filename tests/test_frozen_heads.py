@@ -15,9 +15,9 @@ from edge_rbf.errors import DataError, ModelError
 from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
 from edge_rbf.model.frozen_heads import EllipsoidHead, Gaussians, NetworkHead
-from edge_rbf.model.options import TrainOptions
 from edge_rbf.model.projection import POINT_ONE, Projection
-from edge_rbf.model.training import Job
+from edge_rbf.training.job import Job
+from edge_rbf.training.options import TrainOptions
 from firmware_export.header import render_header
 from tests import models
 from tests.c_runtime import CModel

@@ -16,9 +16,9 @@ from serial import rfc2217
 from edge_rbf.errors import LinkError
 from edge_rbf.link import transport
 from edge_rbf.link.connect import back_up, connect, probe
+from edge_rbf.link.connection import Connection
 from edge_rbf.link.ports import UnpluggedError, open_port
 from edge_rbf.link.protocol import Decoder, Status, encode
-from edge_rbf.link.session import Session
 from tests.fake_board import FakeBoard
 from tests.link_cases import copies_fixture, gesture, hand, nose  # noqa: F401
 from tests.needs import needs_tools
@@ -158,7 +158,7 @@ def test_a_board_that_cannot_be_read_can_still_be_flashed(fault, caplog, monkeyp
         respond = lambda data: b"edge-rbf> fist\r\n"  # noqa: E731
     else:
         content = b"junk" if fault == "a damaged file" else nose().to_bytes()
-        monkeypatch.setattr(Session, "read", lambda *_: content)
+        monkeypatch.setattr(Connection, "read", lambda *_: content)
     with far_end(respond) as name:
         assert back_up(name) is None and "not copied" in caplog.text
 

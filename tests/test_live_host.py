@@ -179,7 +179,7 @@ def test_a_stall_that_overflows_the_queue_is_a_reported_gap(board, monkeypatch):
             stalled.set()
             go_on.wait(60)
 
-    logger = logging.getLogger("edge_rbf.live.pace")
+    logger = logging.getLogger("edge_rbf.live.rates")
     monkeypatch.setattr(logger, "handlers", [Stall()])
     with listening(hand(), board) as session:
         board.send(text(FRAMES[:20]) + b"nan\n" + text(FRAMES[20:40]))  # Its warning finds stderr blocked.

@@ -12,10 +12,10 @@ from scipy.io import wavfile
 import edge_rbf
 from edge_rbf import Recording, simulate
 from edge_rbf.cli.main import main
-from edge_rbf.evaluation.estimate import estimate
 from edge_rbf.export.c_tables import tables
-from edge_rbf.model.options import TrainOptions
-from edge_rbf.model.training import Job
+from edge_rbf.training.estimate import estimate
+from edge_rbf.training.job import Job
+from edge_rbf.training.options import TrainOptions
 from tests import models
 from tests.needs import needs_tools
 

@@ -11,7 +11,7 @@ from sklearn.utils import shuffle
 
 from edge_rbf import PaperVEBFClassifier
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.paper_rule import add_outer
+from edge_rbf.methods.paper_rule import add_outer
 
 SETS = {
     "iris": load_iris(return_X_y=True),

@@ -15,7 +15,7 @@ from benchmarks.pty_board import as_lines
 from edge_rbf import simulate
 from edge_rbf.cli.main import main
 from edge_rbf.live import quality
-from edge_rbf.live.pace import RateMeter, baud_trouble
+from edge_rbf.live.rates import RateMeter, baud_trouble
 from edge_rbf.live.recorder import Recorder
 from edge_rbf.live.routine import Routine
 from tests.live_cases import board_fixture, counted, forever, gesture, started, until  # noqa: F401

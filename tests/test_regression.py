@@ -14,11 +14,11 @@ import edge_rbf
 from benchmarks.datasets import arrays
 from edge_rbf import Recording, simulate
 from edge_rbf.errors import DataError, ModelError
-from edge_rbf.evaluation.estimate import estimate
 from edge_rbf.export.onnx_model import to_onnx
 from edge_rbf.export.onnx_run import open_session
-from edge_rbf.model.options import TrainOptions
-from edge_rbf.model.training import Job
+from edge_rbf.training.estimate import estimate
+from edge_rbf.training.job import Job
+from edge_rbf.training.options import TrainOptions
 from tests import models
 from tests.needs import needs_data, needs_tools
 

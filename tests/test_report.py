@@ -174,7 +174,7 @@ def test_the_ellipsoids_are_those_that_the_classifier_uses(name):
     centres, shapes, _ = report_views.ellipsoids(head)
     on_surface = centres + 2 * np.linalg.cholesky(shapes)[:, :, 0]
     winners = np.arange(len(centres))
-    novelty = head.shapes.novelty if name == "emg" else head.novelty
+    novelty = head.discriminant.novelty if name == "emg" else head.novelty
     assert novelty(on_surface, winners) == pytest.approx(4)
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from edge_rbf import Recording, evaluate, predict, read, simulate, train
 from edge_rbf.errors import DataError
-from edge_rbf.evaluation.estimate import estimate
-from edge_rbf.model.options import TrainOptions
-from edge_rbf.model.training import Job
+from edge_rbf.training.estimate import estimate
+from edge_rbf.training.job import Job
+from edge_rbf.training.options import TrainOptions
 
 
 def job(recordings, **options):

@@ -21,9 +21,9 @@ def command(model: str, board: str, sensor_code: str | None, output: str | None,
     from edge_rbf.export.c_tables import tables
     from edge_rbf.files import write_atomically
     from edge_rbf.text import printable
-    from firmware_export.budget import budget, describe
     from firmware_export.build import build
     from firmware_export.pace import require_pace
+    from firmware_export.usage import budget, describe
 
     numbers = tables(load(model))
     image = build(numbers, board, sensor_code)

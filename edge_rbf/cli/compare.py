@@ -20,8 +20,8 @@ def command(data: tuple[str, ...], reading: Reading, as_json: bool, **given: Any
 
     An option that only some classifiers take, such as --neurons, is used by those.
     """
-    from edge_rbf.evaluation.compare import compare
-    from edge_rbf.model.training import Job
+    from edge_rbf.training.compare import compare
+    from edge_rbf.training.job import Job
 
     job = Job.of(*read_for_training(data, reading, given))
     entries = compare(job)

@@ -10,8 +10,8 @@ from edge_rbf.cli.train_options import read_for_training, train_options
 from edge_rbf.files import require_writable
 
 if TYPE_CHECKING:
-    from edge_rbf.evaluation.estimate import Estimate
     from edge_rbf.model.model import Model
+    from edge_rbf.training.estimate import Estimate
 
 
 @click.command()
@@ -37,10 +37,10 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
     DATA is files or folders. A label comes from a label column, else from the file's folder, else from
     the file's name up to its first dot.
     """
-    from edge_rbf.evaluation.estimate import estimate
-    from edge_rbf.model.training import Job
     from edge_rbf.recordings.columns import listing
-    from edge_rbf.training import checked_model
+    from edge_rbf.training.estimate import estimate
+    from edge_rbf.training.job import Job
+    from edge_rbf.training.train import checked_model
 
     require_writable(output)
     limits = {name: given.pop(name) for name in ("board", "ram", "flash")}
@@ -53,8 +53,8 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
     selected = job.selected
     trade: list[dict[str, Any]] = []
     if any(limit is not None for limit in limits.values()):
-        from edge_rbf.evaluation.budget import Budget
-        from edge_rbf.evaluation.search import search
+        from edge_rbf.training.budget import Budget
+        from edge_rbf.training.budget_search import search
 
         budget = Budget(**limits)
         job, trade = search(job, budget)
@@ -86,7 +86,7 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
 
 
 def _show_trade(trade: list[dict[str, Any]], subject: str) -> None:
-    from edge_rbf.evaluation.search import SETTINGS
+    from edge_rbf.training.budget_search import SETTINGS
 
     say(
         f"\nBytes are those of {subject}.\nSettings were chosen on the folds below, which flatters them a little."

@@ -9,8 +9,8 @@ import click
 from edge_rbf.cli.data_options import Reading
 
 if TYPE_CHECKING:
-    from edge_rbf.model.options import TrainOptions
     from edge_rbf.recordings.recording import Recording
+    from edge_rbf.training.options import TrainOptions
 
 
 def _band(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[float, float] | None:
@@ -70,7 +70,7 @@ def train_options(command: Callable[..., None]) -> Callable[..., None]:
 def read_for_training(
     data: tuple[str, ...], reading: Reading, given: dict[str, Any]
 ) -> "tuple[list[Recording], TrainOptions]":
-    from edge_rbf.model.options import TrainOptions
+    from edge_rbf.training.options import TrainOptions
 
     options = TrainOptions.of(keep_environment=bool(reading.channels), **given)
     keep = [options.target, None if options.group == "recording" else options.group]

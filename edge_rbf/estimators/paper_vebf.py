@@ -107,7 +107,7 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise DataError(f"theta must be a number, not {self.theta!r}.")
 
     def _start(self, rows: Floats, labels: Labels, gathering: bool) -> None:
-        from edge_rbf.estimators.paper_rule import mean_distance
+        from edge_rbf.methods.paper_rule import mean_distance
 
         if rows.shape[1] > MOST_FEATURES:
             raise DataError(
@@ -124,7 +124,7 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.first_width_ = float(self.delta * (mean_distance(np.array(rows, order="C")) or 1.0))
 
     def _apply_rule(self, rows: Floats, codes: Ints) -> None:
-        from edge_rbf.estimators.paper_rule import learn
+        from edge_rbf.methods.paper_rule import learn
 
         rows = np.array(rows, order="C")  # Any other layout, or a read-only array, would be compiled anew.
         while True:

@@ -13,7 +13,7 @@ from edge_rbf.errors import DataError, ModelError
 from edge_rbf.estimators import rbf_basis
 from edge_rbf.estimators.inputs import deviations, query_rows, require_choice, require_number, training_rows
 from edge_rbf.estimators.labels import Labels, extend_classes
-from edge_rbf.estimators.least_squares import RecursiveLeastSquares, solve_kernel
+from edge_rbf.methods.least_squares import RecursiveLeastSquares, solve_kernel
 
 #: The all-points network solves a rows x rows system: 800 MB at this size.
 MOST_POINTS = 10_000

@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.estimators import vebf_search as search
 from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, training_rows
 from edge_rbf.estimators.labels import Labels, extend_classes
-from edge_rbf.estimators.neurons import MIN_RIDGE, Neurons, Rule
-from edge_rbf.estimators.projection import ClassScatter
-from edge_rbf.estimators.running_scale import RunningScale
-from edge_rbf.estimators.scaling import knees, signed_log, wide_columns
-from edge_rbf.estimators.shapes import Shapes, class_probabilities
+from edge_rbf.methods import vebf_search as search
+from edge_rbf.methods.discriminant import Discriminant, class_probabilities
+from edge_rbf.methods.lda import ClassScatter
+from edge_rbf.methods.neurons import MIN_RIDGE, Neurons, Rule
+from edge_rbf.methods.running_scale import RunningScale
+from edge_rbf.methods.signed_log import knees, signed_log, wide_columns
 
 _SEARCH_ROWS = 20_000
 
@@ -36,7 +36,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     classes_: Labels
-    _shapes: Shapes | None
+    _shapes: Discriminant | None
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        from edge_rbf.estimators.learning import learn
+        from edge_rbf.methods.learning import learn
 
         fresh = not self.__sklearn_is_fitted__()
         rows, y = training_rows(self, X, y, reset=fresh)
@@ -149,7 +149,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._shapes = None
         self._make_room(None)
         if fitted_neurons:
-            self._shapes = Shapes(self._neurons, self._rule)
+            self._shapes = Discriminant(self._neurons, self._rule)
 
     def _make_room(self, moved: Ints | None) -> None:
         """Give the neurons room for every class, and renumber them if a new label sorts earlier."""
@@ -170,10 +170,10 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _points(self, rows: Floats) -> Floats:
         return self._axes(self._logged(rows)) if self._scale is None else self._scale(rows)
 
-    def _prepare(self, X: ArrayLike) -> tuple[Floats, Shapes]:
+    def _prepare(self, X: ArrayLike) -> tuple[Floats, Discriminant]:
         points = self._points(query_rows(self, X))
         if self._shapes is None:
-            self._shapes = Shapes(self._neurons, self._rule)
+            self._shapes = Discriminant(self._neurons, self._rule)
         return points, self._shapes
 
 

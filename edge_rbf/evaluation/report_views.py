@@ -6,10 +6,10 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.estimators.modes import ModesOfVariation
-from edge_rbf.estimators.shapes import covariances
 from edge_rbf.evaluation.report_findings import Findings
 from edge_rbf.frontend.slow import SlidingFront, SniffFront
 from edge_rbf.frontend.waveform import WaveformFront
+from edge_rbf.methods.discriminant import covariances
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model

@@ -15,7 +15,7 @@ from edge_rbf.frontend.slow import Arithmetic
 from edge_rbf.frontend.waveform import WaveformFront, WaveformStream
 
 #: A board sums these with a magnitude that is 1 too small for negative numbers.
-_ONE_SHORT = ("sizes", "steps", "gaps")
+_ONE_SHORT = ("mav", "wl", "nd")
 
 
 def integer_stream(front: Front) -> Stream:

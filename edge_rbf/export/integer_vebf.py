@@ -6,8 +6,8 @@ import numpy as np
 
 from edge_rbf import fixed
 from edge_rbf.arrays import Ints
-from edge_rbf.estimators.neurons import FEW_SAMPLES, SPHERE_WEIGHT
 from edge_rbf.fixed import Q16
+from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT
 from edge_rbf.model.memory import joined
 from edge_rbf.model.projection import POINT_BITS
 from edge_rbf.model.vebf_head import EFFORT_STEPS, VebfHead
@@ -38,7 +38,7 @@ class IntegerVebf:
         self.head = head
         used = len(head.unit_labels)
         self.centres = head.record["centre"][:used, : head.dims].astype(np.int64)
-        factors = [_factor(head, shape) for shape in range(1 + used * head.layout.own_shapes)]
+        factors = [_factor(head, shape) for shape in range(1 + used * head.layout.own_covariances)]
         self.gain, self.mix, determinants = (np.array(part) for part in zip(*factors, strict=True))
         self.white_centres = self._white(self.centres)
         self.white_effort = self._white(head.effort[None])[0]
@@ -65,7 +65,7 @@ class IntegerVebf:
         novelty = distance(white, centres)
         along = fixed.clamp(white - centres, POINT_BITS) @ self.white_effort
         closing = novelty < FAR
-        for step in range(len(self.head.excuses)):
+        for step in range(len(self.head.effort_offsets)):
             fall = (2 * along - (2 * step + 1) * self.effort_size) % 2**32
             closing &= fall <= novelty
             novelty -= fall * closing
@@ -87,7 +87,7 @@ class IntegerVebf:
             "effort_steps": EFFORT_STEPS * bool(head.effort.any()),
             **{
                 n: int(getattr(head, n))
-                for n in ("spread_floor", "own_prior", "priors", "young", "patience", "keep")
+                for n in ("variance_floor", "own_prior", "priors", "young", "patience", "keep")
             },
         }
         stride = head.dims + head.dims % 2
@@ -137,7 +137,7 @@ def _factor(head: VebfHead, shape: int) -> tuple[Ints, Ints, int]:
         shared = covariance * 4 * _divide(head.own_prior * 16384, own_total) >> 16
         covariance = _divide(scatters[1], own_total) + shared
 
-    sphere = max(trace // (dims * weight), head.spread_floor) - trace // (dims * total)
+    sphere = max(trace // (dims * weight), head.variance_floor) - trace // (dims * total)
     diagonal = np.diagonal(covariance) + sphere + head.ridge
     diagonal += diagonal.max() >> 8
     bits = (int(fixed.log2(diagonal.max())) >> 16) + 1

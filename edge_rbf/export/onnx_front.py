@@ -151,24 +151,24 @@ def _waveform(graph: Graph, front: WaveformFront, frames: str, state: str) -> tu
 def _terms(graph: Graph, front: WaveformFront, name: str, windows: _Windows) -> str:
     now = windows.delayed(0)
     match name:
-        case "sizes" | "peak":
+        case "mav" | "peak":
             terms = graph("Abs", now)
-        case "steps":
+        case "wl":
             terms = graph("Abs", graph("Sub", now, windows.delayed(1)))
-        case "gaps":
+        case "nd":
             terms = graph("Abs", graph("MatMul", now, np.eye(front.lanes) - np.eye(front.lanes, k=1)))
-        case "triples":
+        case "lf":
             terms = graph("Abs", graph("Sum", now, windows.delayed(1), windows.delayed(2)))
         case "squares":
             terms = graph("Mul", now, now)
         case "values":
             terms = now
-        case "crossings":
+        case "zc":
             side = graph("Sign", windows.delayed(1))
             terms = graph(
                 "Mul", graph("Abs", side), _count(graph, graph("LessOrEqual", graph("Mul", side, now), 0.0))
             )
-        case "turns":
+        case "ssc":
             last = windows.delayed(1)
             step, before = graph("Sub", now, last), graph("Sub", last, windows.delayed(2))
             back = graph("Neg", graph("Mul", step, graph("Sign", before)))

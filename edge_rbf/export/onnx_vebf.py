@@ -14,7 +14,7 @@ Linear = Callable[[Floats, Floats], str]
 
 def add_vebf(graph: Graph, head: VebfHead, linear: Linear, factor: float) -> tuple[str, str, str]:
     """Each unit's cost times `factor`, which is negative; the winning unit; and the novelty."""
-    shapes = head.shapes
+    shapes = head.discriminant
     white = linear(shapes.whitening, np.zeros(head.dims))
     if shapes.own:
         residuals = graph("Reshape", linear(shapes.matrix, shapes.offset), [-1, *shapes.white_centres.shape])
@@ -26,9 +26,9 @@ def add_vebf(graph: Graph, head: VebfHead, linear: Linear, factor: float) -> tup
 
     residual = graph("Sub", white, graph("Gather", shapes.white_centres, winners))
     novelty = graph("ReduceSumSquare", residual, axes=[1], keepdims=0)
-    if len(head.excuses):
-        excuses = np.vstack([np.zeros(head.dims), head.excuses @ shapes.whitening])
-        gains = graph("Gemm", residual, -2 * excuses.T, (excuses**2).sum(axis=1))
+    if len(head.effort_offsets):
+        effort_offsets = np.vstack([np.zeros(head.dims), head.effort_offsets @ shapes.whitening])
+        gains = graph("Gemm", residual, -2 * effort_offsets.T, (effort_offsets**2).sum(axis=1))
         novelty = graph("Add", novelty, graph("ReduceMin", gains, axes=[1], keepdims=0))
     if (shapes.leniency < 1).any():
         novelty = graph("Mul", novelty, graph("Gather", shapes.leniency, winners))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_rbf.arrays import Flags, Floats, Ints
-from edge_rbf.estimators.scaling import signed_log
 from edge_rbf.fixed import Q16
 from edge_rbf.frontend.sampling import Sampling, is_whole, power_below
 from edge_rbf.limits import require_within
+from edge_rbf.methods.signed_log import signed_log
 
 _FLOAT_KNEE_BITS = 12
 

@@ -9,9 +9,9 @@ from edge_rbf.arrays import Floats
 
 LAG = 2  # how many earlier samples a term may look at
 #: Sums of ones and zeros, which do not grow with the signal.
-COUNTS = ("crossings", "turns")
+COUNTS = ("zc", "ssc")
 #: In the order that a board keeps them. It needs the one maximum to come last.
-SUMS = ("sizes", "steps", "gaps", "triples", "squares", "values", *COUNTS, "peak")
+SUMS = ("mav", "wl", "nd", "lf", "squares", "values", *COUNTS, "peak")
 
 
 class Form(IntEnum):
@@ -39,19 +39,19 @@ class Measure:
 
 # The window's length is fixed, so features that differ only by a factor of it are one and the same here.
 MEASURES = {
-    "mav": Measure("sizes"),
-    "iemg": Measure("sizes"),
-    "wl": Measure("steps"),
-    "nd": Measure("gaps"),
-    "lf": Measure("triples"),
+    "mav": Measure("mav"),
+    "iemg": Measure("mav"),
+    "wl": Measure("wl"),
+    "nd": Measure("nd"),
+    "lf": Measure("lf"),
     "ssi": Measure("squares", Form.ENERGY),
     "var": Measure("squares", Form.ENERGY),
     "rms": Measure("squares", Form.ROOT),
     "mv": Measure("values", Form.SIGNED),
     "mpv": Measure("peak"),
-    "mavs": Measure("sizes", Form.CHANGE),
-    "ssc": Measure("turns"),
-    "zc": Measure("crossings"),
+    "mavs": Measure("mav", Form.CHANGE),
+    "ssc": Measure("ssc"),
+    "zc": Measure("zc"),
 }
 
 
@@ -59,17 +59,17 @@ def terms(name: str, span: Floats, noise: float) -> Floats:
     """`[lane, time]`: what each sample of a span adds to a sum. The span starts with LAG earlier samples."""
     now, last = span[:, LAG:], span[:, LAG - 1 : -1]
     match name:
-        case "sizes" | "steps" | "gaps" | "peak":
+        case "mav" | "wl" | "nd" | "peak":
             return np.abs(signed_terms(name, span))
-        case "triples":  # A short low-pass.
+        case "lf":  # A short low-pass.
             return np.abs(now + last + span[:, :-LAG])
         case "squares":
             return np.square(now, dtype=np.float64)
         case "values":
             return now
-        case "crossings":
+        case "zc":
             return (((last > 0) & (now <= 0)) | ((last < 0) & (now >= 0))).astype(now.dtype)
-        case "turns":
+        case "ssc":
             step, before = now - last, last - span[:, :-LAG]
             return (((before > noise) & (step < -noise)) | ((before < -noise) & (step > noise))).astype(
                 now.dtype
@@ -80,9 +80,9 @@ def terms(name: str, span: Floats, noise: float) -> Floats:
 def signed_terms(name: str, span: Floats) -> Floats:
     """For the sums of magnitudes: what the magnitude is taken of."""
     now = span[:, LAG:]
-    if name == "steps":
+    if name == "wl":
         return now - span[:, LAG - 1 : -1]
-    if name == "gaps":  # Each lane less the one before it. The first has no neighbour.
+    if name == "nd":  # Each lane less the one before it. The first has no neighbour.
         gaps = np.empty_like(now)
         gaps[0] = now[0]
         np.subtract(now[1:], now[:-1], out=gaps[1:])

@@ -13,7 +13,6 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.scaling import knees, wide_columns
 from edge_rbf.frontend import filters, signal_checks
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.front import Front
@@ -23,6 +22,7 @@ from edge_rbf.frontend.sampling import Sampling, is_whole, power_below
 from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LANES, MAX_OVERLAP, MAX_RATE, MAX_WINDOW
+from edge_rbf.methods.signed_log import knees, wide_columns
 
 log = logging.getLogger(__name__)
 

@@ -128,7 +128,7 @@ class WaveformStream:
         sums = {name: np.concatenate(parts) for name, parts in found.items()}
         totals = {name: sums[MEASURES[name].sum] for name in front.measures}
         if "mavs" in totals:
-            sizes = sums["sizes"]
+            sizes = sums["mav"]
             totals["mavs"] = np.diff(
                 sizes, axis=0, prepend=sizes[:1] if self._last_sizes is None else self._last_sizes
             )

@@ -8,10 +8,10 @@ import serial
 
 from edge_rbf.errors import LinkError, ModelError
 from edge_rbf.link import backup
+from edge_rbf.link.connection import Connection
 from edge_rbf.link.device import Device
 from edge_rbf.link.ports import open_port
 from edge_rbf.link.protocol import TEXT_MARK
-from edge_rbf.link.session import Session
 from edge_rbf.link.transport import NotOurFirmwareError, Transport, UnreadableError
 from edge_rbf.model.model import Model
 
@@ -30,7 +30,7 @@ def connect(where: str, model: Model | None = None) -> Device:
         if emulated:
             where = _start_emulator(board or "native", model, resources)
         transport = Transport(resources.enter_context(open_port(where)))
-        session = Session(transport, transport.greet(), model)
+        session = Connection(transport, transport.greet(), model)
         return Device(session, resources.pop_all(), keep_copies=not emulated)
 
 
@@ -44,7 +44,7 @@ def probe(port: serial.Serial, model: Model | None = None) -> Device | bytes:
         hello = transport.greet(quickly=True)
     except NotOurFirmwareError as error:
         return error.heard
-    return Device(Session(transport, hello, model), ExitStack())
+    return Device(Connection(transport, hello, model), ExitStack())
 
 
 def back_up(where: str) -> Path | None:

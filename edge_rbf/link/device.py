@@ -4,10 +4,10 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from edge_rbf.errors import LinkError, ModelError
+from edge_rbf.link.connection import Connection
 from edge_rbf.link.lessons import Taught
 from edge_rbf.link.progress import Progress
 from edge_rbf.link.protocol import Command, Purpose, Status
-from edge_rbf.link.session import Session
 from edge_rbf.link.streaming import Streaming
 from edge_rbf.link.transport import RefusedError
 from edge_rbf.model.cutting import Recordings
@@ -18,7 +18,7 @@ from edge_rbf.model.model import Model
 class Device(Streaming):
     """What `edge_rbf.connect` returns. Use it in a `with` block, and from one thread."""
 
-    def __init__(self, session: Session, resources: ExitStack, keep_copies: bool = True) -> None:
+    def __init__(self, session: Connection, resources: ExitStack, keep_copies: bool = True) -> None:
         super().__init__(session, keep_copies)
         self._resources = resources
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from edge_rbf.errors import LinkError, ModelError
 from edge_rbf.limits import MAX_LABEL_BYTES
 from edge_rbf.link import backup, protocol
+from edge_rbf.link.connection import Connection
 from edge_rbf.link.protocol import Ability, Command, Purpose, Status
-from edge_rbf.link.session import Session
 from edge_rbf.link.transport import RefusedError
 from edge_rbf.model.memory import is_label
 
@@ -30,7 +30,7 @@ class Taught:
 class Lessons:
     """At most one lesson is open at a time."""
 
-    def __init__(self, session: Session, keep_copies: bool) -> None:
+    def __init__(self, session: Connection, keep_copies: bool) -> None:
         self._session = session
         self._request = session.transport.request
         self._keep_copies = keep_copies

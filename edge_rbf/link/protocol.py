@@ -10,7 +10,7 @@ from cobs import cobs
 
 from edge_rbf.arrays import Ints
 
-VERSION = 1
+VERSION = 2
 TEXT_MARK = b"edge-rbf> "
 READY = TEXT_MARK + b"ready\r\n"
 #: A packet's kind, sequence number and CRC.

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import ModelError
 from edge_rbf.link import protocol
+from edge_rbf.link.connection import Connection
 from edge_rbf.link.lessons import Lessons, Taught
 from edge_rbf.link.protocol import Ability, Command, Mode, Purpose, Status
-from edge_rbf.link.session import Session
 from edge_rbf.link.transport import RefusedError
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.model import Model
@@ -41,7 +41,7 @@ class Answers:
 class Streaming:
     """The half of Device that a live loop uses."""
 
-    def __init__(self, session: Session, keep_copies: bool) -> None:
+    def __init__(self, session: Connection, keep_copies: bool) -> None:
         self.session = session
         self._transport = session.transport
         self._lessons = Lessons(session, keep_copies)

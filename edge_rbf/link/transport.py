@@ -165,7 +165,7 @@ class Transport:
         return replies, damaged
 
     def _parse_hello(self, payload: bytes) -> Hello:
-        if len(payload) > 4 and payload[4] != protocol.VERSION:
+        if len(payload) > 4 and not 1 <= payload[4] <= protocol.VERSION:
             raise UnreadableError(
                 f"The board on {self.where} speaks version {payload[4]} of the protocol, and this edge-rbf speaks "
                 f"version {protocol.VERSION}.",

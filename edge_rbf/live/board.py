@@ -10,7 +10,7 @@ from edge_rbf.errors import DataError, LinkError
 from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.link.device import Device
 from edge_rbf.link.streaming import Answers
-from edge_rbf.live.pace import Losses, RateMeter
+from edge_rbf.live.rates import Losses, RateMeter
 from edge_rbf.live.side import LEVEL_SECONDS, baseline_frames
 from edge_rbf.model.model import Model
 

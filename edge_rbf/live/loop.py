@@ -16,14 +16,14 @@ from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.link.device import Device
 from edge_rbf.link.ports import UnpluggedError
 from edge_rbf.link.streaming import Answers
+from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.board import BoardSide
-from edge_rbf.live.columns import columns_for
 from edge_rbf.live.host import HostSide
-from edge_rbf.live.keeper import Keeper
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
-from edge_rbf.live.pace import Losses, RateMeter, differ
+from edge_rbf.live.rates import Losses, RateMeter, differ
 from edge_rbf.live.rows import Outbox, Row, Rows
 from edge_rbf.live.sensor import Sensor
+from edge_rbf.live.stream_columns import columns_for
 from edge_rbf.live.teacher import Teacher
 from edge_rbf.live.text_port import RunsFirmwareError, TextPort
 from edge_rbf.model.decisions import DRIFT_ALARM
@@ -61,13 +61,13 @@ class Order:
 class Loop:
     """Other threads may read its attributes, add to `orders` and set `stopping`."""
 
-    def __init__(self, model: Model, wiring: Wiring, rows: Rows, keeper: Keeper, length: int) -> None:
-        self.teacher = Teacher(HostSide(model), keeper, length)
+    def __init__(self, model: Model, wiring: Wiring, rows: Rows, autosave: Autosave, length: int) -> None:
+        self.teacher = Teacher(HostSide(model), autosave, length)
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self.outbox, self.losses, self.meter = Outbox(), Losses(), RateMeter()
         self.stopping = self.unplugged = False
         self.latest: Row | None = None
-        self._wiring, self._rows, self._keeper = wiring, rows, keeper
+        self._wiring, self._rows, self._autosave = wiring, rows, autosave
         self._drift_told = self._rate_told = False
         self._next_check = 0.0
 
@@ -249,7 +249,7 @@ class Loop:
                 "The recalibration lacked %s, so it was not applied. Its recordings are in %s, for "
                 "`edge-rbf teach --recalibrate`.",
                 ", ".join(self.teacher.needed),
-                self._keeper.save_takes(host.takes),
+                self._autosave.save_takes(host.takes),
             )
             host.abort_lesson()
             self.teacher.drop()

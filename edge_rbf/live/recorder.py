@@ -15,13 +15,13 @@ from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError, LinkError
 from edge_rbf.files import PathLike, make_folder
 from edge_rbf.link.ports import BAUD, UnpluggedError, open_port
-from edge_rbf.live.columns import headers, signal_plan
-from edge_rbf.live.folders import require_folder_names
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
-from edge_rbf.live.pace import Losses, differ
 from edge_rbf.live.quality import faults
+from edge_rbf.live.rates import Losses, differ
 from edge_rbf.live.routine import Routine, Step, likely_sensor
 from edge_rbf.live.sensor import Sensor
+from edge_rbf.live.stream_columns import headers, signal_plan
+from edge_rbf.live.take_folders import require_folder_names
 from edge_rbf.live.text_port import Block, TextPort
 from edge_rbf.recordings.columns import listing
 from edge_rbf.recordings.sheet import Sheet

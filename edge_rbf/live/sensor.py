@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.live.columns import TELLING_FRAMES, Counter, as_sheet
-from edge_rbf.live.pace import Losses, RateMeter, baud_trouble
+from edge_rbf.live.rates import Losses, RateMeter, baud_trouble
+from edge_rbf.live.stream_columns import TELLING_FRAMES, Counter, as_sheet
 from edge_rbf.live.text_port import Block, TextPort
 from edge_rbf.recordings.sheet import Sheet
 

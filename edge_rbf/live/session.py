@@ -16,10 +16,10 @@ from edge_rbf.errors import DataError, LinkError
 from edge_rbf.files import PathLike
 from edge_rbf.frontend.durations import Duration
 from edge_rbf.link.ports import BAUD
-from edge_rbf.live.keeper import Keeper
+from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.loop import ALARM, Loop, Order, Wiring
 from edge_rbf.live.opening import open_sensor
-from edge_rbf.live.pace import Losses
+from edge_rbf.live.rates import Losses
 from edge_rbf.live.rows import Row, Rows
 from edge_rbf.live.teacher import Teacher, take_length
 from edge_rbf.model.file import load
@@ -87,13 +87,15 @@ class LiveSession:
     ) -> None:
         model, original = (model, "model.erbf") if isinstance(model, Model) else (load(model), model)
         self.port = port
-        self._keeper = Keeper(original, output)
+        self._autosave = Autosave(original, output)
         self._failure: BaseException | None = None
         rows, length = Rows(model, port, vote), take_length(model, lesson)
         _rehearse(model)
         with ExitStack() as resources:
             where = _start_emulator(model, port, replay, resources)
-            self._loop = Loop(model, Wiring(where, baud, wait, channels, ignore), rows, self._keeper, length)
+            self._loop = Loop(
+                model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, length
+            )
             opened = open_sensor(where, baud)
             self._resources = resources.pop_all()
         self._thread = threading.Thread(
@@ -142,7 +144,7 @@ class LiveSession:
             taught=min(side.gathered / teacher.length, 1.0),
             needed=teacher.needed,
             sniffed=side.since_restart if side.sniffing else None,
-            saved=self._keeper.path,
+            saved=self._autosave.path,
         )
 
     def teach(self, label: str) -> None:

@@ -8,7 +8,7 @@ from edge_rbf.errors import DataError, EdgeRbfError, LinkError, ModelError
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.limits import MAX_LABEL_BYTES
-from edge_rbf.live.keeper import Keeper
+from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.side import Side
 from edge_rbf.model.memory import is_label
 from edge_rbf.model.model import Model
@@ -34,13 +34,13 @@ def take_length(model: Model, lesson: Duration | None) -> int:
 class Teacher:
     """Every change to the model goes through here, and is saved at once."""
 
-    def __init__(self, side: Side, keeper: Keeper, length: int) -> None:
+    def __init__(self, side: Side, autosave: Autosave, length: int) -> None:
         self.side, self.length = side, length
         #: The class that is being gathered now.
         self.label: str | None = None
         #: The classes that an open recalibration lacks. It is applied when there are none.
         self.needed: tuple[str, ...] = ()
-        self._keeper = keeper
+        self._autosave = autosave
 
     def teach(self, label: str) -> None:
         self._require_teachable(label)
@@ -138,4 +138,4 @@ class Teacher:
     def _saving(self, what: str) -> Iterator[None]:
         before = self.side.model
         yield
-        log.info("%s. Saved as %s", what, self._keeper.save(before, self.side.model))
+        log.info("%s. Saved as %s", what, self._autosave.save(before, self.side.model))

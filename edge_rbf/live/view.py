@@ -13,7 +13,7 @@ from edge_rbf.arrays import Floats
 from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.live.controls import CLASS_KEYS, Controls
-from edge_rbf.live.pace import differ
+from edge_rbf.live.rates import differ
 from edge_rbf.live.session import Status
 from edge_rbf.live.side import baseline_frames
 from edge_rbf.recordings.columns import listing

@@ -1,37 +1,24 @@
-"""The bytes of a model file: a short header, then the model's fields as compressed JSON.
-
-Stages are dataclasses, and their fields are the format: renaming one needs a new VERSION and a migration.
-"""
+"""The bytes of a model file: a short header, then the fields that `schema` lists, as compressed JSON."""
 
 import json
 import struct
 import types
 import zlib
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import ModelError
-from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_MODEL_BYTES
-from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
-from edge_rbf.model.head import Head
-from edge_rbf.model.vebf_head import VebfHead
+from edge_rbf.model.schema import KINDS, stored_fields
 
 MAGIC = b"ERBF"
 VERSION = 1
 _HEADER = struct.Struct("<4sHI")  # the magic, the version, and the CRC-32 of what follows
 
-#: Where a field can hold one of several stages, the file names which.
-_KINDS: dict[Any, dict[str, type]] = {
-    Front: {"waveform": WaveformFront, "table": TableFront, "sniff": SniffFront, "sliding": SlidingFront},
-    Head: {"vebf": VebfHead, "network": NetworkHead, "ellipsoids": EllipsoidHead},
-}
-_KIND_NAMES = {stage: name for kinds in _KINDS.values() for name, stage in kinds.items()}
+_KIND_NAMES = {stage: name for kinds in KINDS.values() for name, stage in kinds.items()}
 
 
 def encode(model: Any) -> bytes:
@@ -93,7 +80,7 @@ def _json(plain: Any) -> bytes:
 def _plain(value: Any) -> Any:
     """Fields that are None are left out, so that adding an optional one changes no fingerprint."""
     if is_dataclass(value):
-        found = {field.name: getattr(value, field.name) for field in fields(value)}
+        found = {name: getattr(value, own) for name, own in stored_fields(type(value)).items()}
         found["kind"] = _KIND_NAMES.get(type(value))
         return {name: _plain(item) for name, item in found.items() if item is not None}
     if isinstance(value, np.ndarray | np.generic):
@@ -103,17 +90,15 @@ def _plain(value: Any) -> Any:
 
 def _built(plain: Any, hint: Any) -> Any:
     """The value of type `hint` that `plain` spells. Each stage then checks its own ranges."""
-    if hint in _KINDS:
-        hint = _KINDS[hint][plain["kind"]]
+    if hint in KINDS:
+        hint = KINDS[hint][plain["kind"]]
     if isinstance(hint, types.UnionType):
         return None if plain is None else _built(plain, get_args(hint)[0])
     if isinstance(hint, type) and is_dataclass(hint):
-        hints = get_type_hints(hint)
-        if extra := set(_typed(plain, dict)) - set(hints) - {"kind"}:
+        hints, stored = get_type_hints(hint), stored_fields(hint)
+        if extra := set(_typed(plain, dict)) - set(stored) - {"kind"}:
             raise ValueError(f"it has the unknown field {min(extra)!r}")
-        return hint(
-            **{field.name: _built(plain.get(field.name), hints[field.name]) for field in fields(hint)}
-        )
+        return hint(**{own: _built(plain.get(name), hints[own]) for name, own in stored.items()})
     if hint in (Ints, Floats):
         rows = _typed(plain, list)
         # Checked first, since an array of text would be as wide as its longest entry.

@@ -7,11 +7,11 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError, ModelError
 from edge_rbf.frontend.front import Front
-from edge_rbf.model.dataset import labels_of
 from edge_rbf.model.projection import POINT_LIMIT, Projection
 from edge_rbf.model.recalibration import require_safe
 from edge_rbf.model.vebf_head import VebfHead
 from edge_rbf.recordings.recording import Recording
+from edge_rbf.training.dataset import labels_of
 
 
 @dataclass(frozen=True, eq=False)

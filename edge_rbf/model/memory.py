@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_rbf.estimators.neurons import MAX_COUNT, MAX_WEIGHT, Neurons
 from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_LABEL_BYTES, MAX_SLOTS, require, require_within
+from edge_rbf.methods.neurons import MAX_COUNT, MAX_WEIGHT, Neurons
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.projection import POINT_ONE
 
@@ -19,7 +19,7 @@ _MAX_TRACE = 2**30
 class MemoryLayout:
     dims: int
     slots: int
-    own_shapes: bool
+    own_covariances: bool
     max_classes: int
     #: Room for the names of taught classes. Trained ones stay in flash.
     name_room: int
@@ -33,7 +33,7 @@ class MemoryLayout:
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
-        shapes = 1 + self.slots * self.own_shapes
+        shapes = 1 + self.slots * self.own_covariances
         fields: list[Any] = [
             ("scatter", "<i4", (shapes, self.dims * (self.dims + 1) // 2)),
             ("centre", "<i2", (self.slots, self.dims + self.dims % 2)),
@@ -82,7 +82,7 @@ class MemoryLayout:
 
     def neurons(self, record: Any) -> Neurons:
         used = int(record["neurons"])
-        neurons = Neurons.empty(self.slots, self.dims, self.own_shapes)
+        neurons = Neurons.empty(self.slots, self.dims, self.own_covariances)
         neurons.centres[:used] = (
             record["centre"][:used, : self.dims] + record["fraction"][:used] / 256
         ) / POINT_ONE

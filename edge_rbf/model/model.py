@@ -9,13 +9,13 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import ModelError
-from edge_rbf.estimators.shapes import class_probabilities
 from edge_rbf.files import PathLike, write_atomically
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.presets import SENSORS
 from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_RATE, require
+from edge_rbf.methods.discriminant import class_probabilities
 from edge_rbf.model import codec, cutting
 from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.decisions import Decisions, Raw

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.estimators.projection import Axes
 from edge_rbf.limits import MAX_DIMS, require, require_within
+from edge_rbf.methods.lda import Axes
 
 POINT_ONE = 32  # Points are Q5, in units of a class's spread in training.
 POINT_BITS = 15

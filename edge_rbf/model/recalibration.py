@@ -21,7 +21,7 @@ _MOST_CLASSES = 5  # With this many re-learned, one that is not to hand does not
 
 def require_safe(head: VebfHead, points: Floats, labels: Ints) -> None:
     """Refuse, naming the classes that are still needed, unless the given ones have hardly moved."""
-    shapes = head.shapes
+    shapes = head.discriminant
     given = np.intersect1d(labels, shapes.labels)
     left_out = ~np.isin(shapes.labels, given)
     if not left_out.any():

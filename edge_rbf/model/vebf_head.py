@@ -8,9 +8,9 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import ModelError
-from edge_rbf.estimators.neurons import MIN_RIDGE, STALE, Neurons, Rule
-from edge_rbf.estimators.shapes import Shapes
 from edge_rbf.limits import require, require_within
+from edge_rbf.methods.discriminant import Discriminant
+from edge_rbf.methods.neurons import MIN_RIDGE, STALE, Neurons, Rule
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import TAUGHT_NAME, MemoryLayout, joined
 from edge_rbf.model.projection import POINT_ONE
@@ -25,7 +25,7 @@ class VebfHead:
 
     layout: MemoryLayout
     ridge: Ints
-    spread_floor: int
+    variance_floor: int
     own_prior: int
     priors: bool
     young: int
@@ -38,11 +38,13 @@ class VebfHead:
     def __post_init__(self) -> None:
         require_within(self.ridge, MIN_RIDGE * COST_ONE, COST_ONE, "ridge", (self.dims,))
         require_within(self.effort, -(2**14), 2**14 - 1, "effort", (self.dims,))
-        require(0 <= self.spread_floor <= COST_ONE and 1 <= self.keep < 4096, "learning rule")
+        require(0 <= self.variance_floor <= COST_ONE and 1 <= self.keep < 4096, "learning rule")
         require(1 <= self.young <= 1024 and 1 <= self.patience <= 100, "learning rule")
-        require(3 <= self.own_prior <= 4096 if self.layout.own_shapes else self.own_prior == 0, "own prior")
+        require(
+            3 <= self.own_prior <= 4096 if self.layout.own_covariances else self.own_prior == 0, "own prior"
+        )
         try:
-            self.shapes  # noqa: B018 - made now, so that a state which has no shapes is refused now
+            self.discriminant  # noqa: B018 - made now, so that a state which has no shapes is refused now
         except np.linalg.LinAlgError as error:
             raise ModelError("The model's learned state is out of range.") from error
 
@@ -60,19 +62,19 @@ class VebfHead:
 
     @property
     def unit_labels(self) -> Ints:
-        return self.shapes.labels
+        return self.discriminant.labels
 
     @cached_property
     def rule(self) -> Rule:
-        ridge, floor = self.ridge / COST_ONE, self.spread_floor / COST_ONE
+        ridge, floor = self.ridge / COST_ONE, self.variance_floor / COST_ONE
         return Rule(ridge, floor, self.own_prior, self.priors, self.young, self.patience, self.keep)
 
     @cached_property
-    def shapes(self) -> Shapes:
-        return Shapes(self.neurons(), self.rule)
+    def discriminant(self) -> Discriminant:
+        return Discriminant(self.neurons(), self.rule)
 
     @cached_property
-    def excuses(self) -> Floats:
+    def effort_offsets(self) -> Floats:
         """The moves of a point that novelty forgives."""
         return np.outer(np.arange(1, 1 + EFFORT_STEPS * self.effort.any()), self.effort / POINT_ONE)
 
@@ -81,10 +83,10 @@ class VebfHead:
         return self.layout.neurons(self.record)
 
     def costs(self, points: Floats) -> Floats:
-        return self.shapes.costs(points)
+        return self.discriminant.costs(points)
 
     def novelty(self, points: Floats, winners: Ints) -> Floats:
-        return self.shapes.novelty(points, winners, self.excuses)
+        return self.discriminant.novelty(points, winners, self.effort_offsets)
 
     def require_room(self, new_labels: tuple[str, ...]) -> None:
         labels, index = self._extended(new_labels)
@@ -106,7 +108,7 @@ class VebfHead:
         self, points: Floats, labels: Ints, new_labels: tuple[str, ...], recalibrate: bool
     ) -> "VebfHead":
         """After one lesson. `labels` index the known labels followed by the new ones."""
-        from edge_rbf.estimators.learning import learn
+        from edge_rbf.methods.learning import learn
 
         neurons = self.neurons()
         if recalibrate:
@@ -127,7 +129,7 @@ class VebfHead:
         for place in reversed(np.flatnonzero(self.unit_labels == label)):
             order[place] = order[-1]
             order.pop()
-        kept = neurons.select(np.array(order), self.layout.slots, self.layout.own_shapes)
+        kept = neurons.select(np.array(order), self.layout.slots, self.layout.own_covariances)
         kept.labels -= kept.labels > label
         labels, index = self._extended(())
         del index[label]

@@ -39,10 +39,20 @@ static void link_put_decision(erbf_link_t *link, uint8_t *out) {
     link_put(out, (uint32_t)erbf_value(model), 4);
 }
 
+/* Takes link->frame. True if it completes a window. */
+static bool link_push(erbf_link_t *link) {
+#if ERBF_LEARNS
+    if (link->too_early) {
+        link->too_early--;
+    }
+#endif
+    return erbf_push(&link->model, link->frame);
+}
+
 /* Learns the last window, if a lesson asks for that. */
 static void link_learn_window(erbf_link_t *link) {
 #if ERBF_LEARNS
-    if (link->label != ERBF_UNKNOWN) {
+    if (link->label != ERBF_UNKNOWN && !link->too_early) {
         if (erbf_learn(&link->model, link->label)) {
             link->learned++;
         } else {
@@ -73,7 +83,7 @@ static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) 
             continue;
         }
         link->filled = 0;
-        if (erbf_push(&link->model, link->frame)) {
+        if (link_push(link)) {
             if (decide) {
                 link->decision = erbf_predict(&link->model);
                 link_put_decision(link, link->reply + link->reply_size);
@@ -177,7 +187,7 @@ static uint8_t link_sense(erbf_link_t *link) {
         erbf_skip_gap(&link->model);
     }
     /* Half of a pushed memory is no model to decide with. */
-    if (!erbf_push(&link->model, link->frame) || link->lesson == LINK_PUSHING) {
+    if (!link_push(link) || link->lesson == LINK_PUSHING) {
         return LINK_FRAME;
     }
     link->decision = erbf_predict(&link->model);

@@ -124,6 +124,14 @@ static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in,
     }
     if (command == LINK_LEARN) {
         link->label = label;
+        link->too_early = ERBF_WINDOW;
+        link_answer(link, link->learned, 4);
+        link_answer(link, link->refused, 4);
+#if LINK_SENSES
+        link_answer(link, link->frames, 4);
+#else
+        link_answer(link, 0, 4);
+#endif
         return LINK_OK;
     }
     link->label = ERBF_UNKNOWN; /* forgetting renumbers the classes */

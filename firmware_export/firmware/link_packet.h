@@ -1,13 +1,13 @@
 /* Part of link_protocol.c: the numbers of the protocol, and packets on the wire (CRC-32, then COBS). */
 
-#define LINK_VERSION 1u
+#define LINK_VERSION 2u
 #define LINK_HEAD_BYTES 2u /* kind and sequence number */
 #define LINK_CRC_BYTES 4u
 #define LINK_DECISION_BYTES 13u
 #define LINK_LONGEST_RUN 254u
 
 enum {
-    LINK_HELLO = 1, LINK_BYE, LINK_READ, LINK_RESTART, LINK_REZERO, LINK_FRAMES, LINK_LEVELS,
+    LINK_HELLO = 1, LINK_BYE, LINK_READ, LINK_RESTART, LINK_REZERO, LINK_FRAMES, LINK_LEVELS, LINK_GAP,
     LINK_BEGIN = 16, LINK_ADD_CLASS, LINK_LEARN, LINK_FORGET, LINK_WRITE, LINK_FINISH, LINK_ABORT,
     LINK_UNDO, LINK_FACTORY, LINK_NEEDED
 };

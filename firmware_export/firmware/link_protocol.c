@@ -28,7 +28,7 @@ static void link_leave_session(erbf_link_t *link) {
 
 /* Opens a session. Within one it changes nothing, and only tells how things stand. */
 static uint8_t link_hello(erbf_link_t *link, const uint8_t *in, uint16_t size) {
-    enum { LEARNS = 1, SAVES = 2, SENSES = 4 };
+    enum { LEARNS = 1, SAVES = 2, SENSES = 4, IDLE = 8 };
     if (size < 4u) {
         return LINK_BAD_REQUEST;
     }
@@ -49,6 +49,9 @@ static uint8_t link_hello(erbf_link_t *link, const uint8_t *in, uint16_t size) {
         abilities |= SENSES;
     }
 #endif
+    if (erbf_idle(&link->model)) {
+        abilities |= IDLE;
+    }
     link_answer(link, session, 4);
     link_answer(link, LINK_VERSION, 1);
     link_answer(link, abilities, 1);
@@ -136,6 +139,10 @@ static uint8_t link_obey(erbf_link_t *link, uint8_t command, const uint8_t *in, 
         return link_choose_source(link, in, size);
     case LINK_REZERO:
         erbf_rezero(&link->model);
+        return LINK_OK;
+    case LINK_GAP:
+        erbf_skip_gap(&link->model);
+        link->filled = 0;
         return LINK_OK;
     case LINK_FRAMES:
         return link_frames(link, in, size);

@@ -12,15 +12,25 @@ static inline void erbf_restart(erbf_t *state) {
 static inline void erbf_rezero(erbf_t *state) { erbf_restart(state); }
 
 /* Call it when frames were lost, so that no window spans the gap. The air may not be clean now, so a sliding
- * e-nose keeps its baseline, and a sniff that is over does not start again. */
+ * e-nose keeps its baseline, and a sniff that has begun is void. */
 static inline void erbf_skip_gap(erbf_t *state) {
 #if defined(ERBF_SEGMENTS)
-    if (state->front.part <= ERBF_SEGMENTS) erbf_restart(state);
+    state->front.spoiled = state->front.part || state->front.frames;
 #elif defined(ERBF_BASELINE_FRAMES)
     erbf_clear(&state->front.window, sizeof state->front.window);
     erbf_front_start(&state->front);
 #else
     erbf_restart(state);
+#endif
+}
+
+/* True once a sniff has run its time. Frames are then ignored until erbf_restart. */
+static inline bool erbf_idle(const erbf_t *state) {
+#if defined(ERBF_SEGMENTS)
+    return state->front.part > ERBF_SEGMENTS;
+#else
+    (void)state;
+    return false;
 #endif
 }
 

@@ -36,7 +36,7 @@ static inline int32_t erbf_weight(const erbf_memory_t *memory, int shape) {
  * near-identical samples cannot make everything else look strange. At most 2^30. */
 ERBF_SHARED int32_t erbf_spread(const erbf_memory_t *memory) {
     const int32_t spread = (int32_t)(erbf_trace(memory->scatter[0]) / (uint32_t)(ERBF_DIMS * erbf_weight(memory, 0)));
-    return spread > ERBF_SPREAD_FLOOR ? spread : ERBF_SPREAD_FLOOR;
+    return spread > ERBF_VARIANCE_FLOOR ? spread : ERBF_VARIANCE_FLOOR;
 }
 
 /* 1 / a divisor from 4 to 8,191, to one part in 2^13. Small cores divide slowly, and a shape has many entries. */

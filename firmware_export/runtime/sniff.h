@@ -6,6 +6,7 @@ typedef struct {
     int16_t means[ERBF_FEATURES]; /* kept apart from the features, which still hold the last sniff */
     uint16_t frames;              /* in this part so far */
     uint8_t part;                 /* 0 is the baseline */
+    bool spoiled;                 /* frames were lost, so it runs its time and gives no answer */
 } erbf_front_t;
 
 static inline void erbf_front_start(erbf_front_t *front) { front->part = 0; }
@@ -23,7 +24,7 @@ static inline bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *fra
             front->sums[channel] = 0;
         }
         front->frames = 0;
-        if (front->part++ == ERBF_SEGMENTS) {
+        if (front->part++ == ERBF_SEGMENTS && !front->spoiled) {
             erbf_copy(features, front->means, sizeof front->means);
             return true;
         }

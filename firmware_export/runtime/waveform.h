@@ -8,10 +8,10 @@
 typedef struct {
     erbf_filter_t filter;
     int32_t last; /* the filter's last output */
-#ifdef ERBF_SUM_TRIPLES
+#ifdef ERBF_SUM_LF
     int32_t last_two; /* the sum of its last two */
 #endif
-#ifdef ERBF_SUM_TURNS
+#ifdef ERBF_SUM_SSC
     int32_t last_step;
 #endif
 #if ERBF_HAS_CHANGE
@@ -36,18 +36,18 @@ ERBF_INLINE uint32_t erbf_size(int32_t value) { return (uint32_t)(value ^ (value
 ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, int band, erbf_sample_t sample,
                                 int32_t *beside) {
     const int32_t now = erbf_filter(&lane->filter, sample, band), last = lane->last;
-#ifdef ERBF_SUM_STEPS
-    ERBF_SUM(STEPS) += erbf_size(now - last);
+#ifdef ERBF_SUM_WL
+    ERBF_SUM(WL) += erbf_size(now - last);
 #endif
-#ifdef ERBF_SUM_SIZES
-    ERBF_SUM(SIZES) += erbf_size(now);
+#ifdef ERBF_SUM_MAV
+    ERBF_SUM(MAV) += erbf_size(now);
 #endif
-#ifdef ERBF_SUM_GAPS
-    ERBF_SUM(GAPS) += erbf_size(now - *beside);
+#ifdef ERBF_SUM_ND
+    ERBF_SUM(ND) += erbf_size(now - *beside);
     *beside = now;
 #endif
-#ifdef ERBF_SUM_TRIPLES
-    ERBF_SUM(TRIPLES) += erbf_abs(now + lane->last_two);
+#ifdef ERBF_SUM_LF
+    ERBF_SUM(LF) += erbf_abs(now + lane->last_two);
     lane->last_two = now + last;
 #endif
 #ifdef ERBF_SUM_SQUARES
@@ -58,12 +58,12 @@ ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, i
 #ifdef ERBF_SUM_VALUES
     ERBF_SUM(VALUES) += (uint32_t)now;
 #endif
-#ifdef ERBF_SUM_CROSSINGS
-    ERBF_SUM(CROSSINGS) += (last > 0 && now <= 0) || (last < 0 && now >= 0);
+#ifdef ERBF_SUM_ZC
+    ERBF_SUM(ZC) += (last > 0 && now <= 0) || (last < 0 && now >= 0);
 #endif
-#ifdef ERBF_SUM_TURNS
+#ifdef ERBF_SUM_SSC
     const int32_t step = now - last, before = lane->last_step;
-    ERBF_SUM(TURNS) += (before > ERBF_NOISE && step < -ERBF_NOISE) || (before < -ERBF_NOISE && step > ERBF_NOISE);
+    ERBF_SUM(SSC) += (before > ERBF_NOISE && step < -ERBF_NOISE) || (before < -ERBF_NOISE && step > ERBF_NOISE);
     lane->last_step = step;
 #endif
 #ifdef ERBF_SUM_PEAK
@@ -82,10 +82,10 @@ ERBF_INLINE void erbf_lane_copy(erbf_lane_t *to, const erbf_lane_t *from) {
 #if ERBF_BANDS
     to->filter.band.band = from->filter.band.band, to->filter.band.low = from->filter.band.low;
 #endif
-#ifdef ERBF_SUM_TRIPLES
+#ifdef ERBF_SUM_LF
     to->last_two = from->last_two;
 #endif
-#ifdef ERBF_SUM_TURNS
+#ifdef ERBF_SUM_SSC
     to->last_step = from->last_step;
 #endif
 }
@@ -113,7 +113,7 @@ ERBF_SHARED void erbf_lane_run(erbf_front_t *front, int index, const erbf_sample
 /* At most ERBF_RUN frames. `volatile` stops the compiler from calling memset. */
 ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
     int32_t beside[ERBF_RUN + ERBF_RUN % 2]; /* zeros at first, since the first lane has no neighbour */
-#ifdef ERBF_SUM_GAPS
+#ifdef ERBF_SUM_ND
     for (int i = 0; i < count; i += 2) ((volatile int32_t *)beside)[i] = 0, ((volatile int32_t *)beside)[i + 1] = 0;
 #endif
     for (int i = 0; i < ERBF_LANES; i++) erbf_lane_run(front, i, frames + i / ERBF_LANES_EACH, beside, count);

@@ -46,13 +46,8 @@ template <typename Reading> static inline bool erbf_sense(erbf_t *state, Reading
     for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
         frame[channel] = ERBF_FROM_READING(channel, read(channel));
     }
-#ifdef ERBF_SEGMENTS /* A sniff gives one decision, so the next one starts after it. */
-    static bool decided = false;
-    if (decided) erbf_restart(state);
-    return decided = erbf_push(state, frame);
-#else
+    if (erbf_idle(state)) erbf_restart(state); /* A sniff gives one decision, so the next starts after it. */
     return erbf_push(state, frame);
-#endif
 }
 
 static inline void erbf_print_class(const erbf_t *state, int label) {

@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from edge_rbf.arrays import Ints
-from edge_rbf.model.dataset import Dataset
 from edge_rbf.model.head import Head
 from edge_rbf.model.projection import Projection
+from edge_rbf.training.dataset import Dataset
 
 
 class Recipe(Protocol):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.model.dataset import Dataset
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import NEVER_UNKNOWN, Strength
-from edge_rbf.model.vebf_recipe import doubling
+from edge_rbf.training.dataset import Dataset
+from edge_rbf.training.vebf_recipe import doubling
 
 DEFAULT_REJECT = 0.01
 

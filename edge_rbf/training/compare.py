@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge_rbf.errors import DataError
-from edge_rbf.evaluation.estimate import estimate, lda
 from edge_rbf.export.c_tables import tables
 from edge_rbf.model.model import Model
-from edge_rbf.model.training import CLASSIFIERS, Job
+from edge_rbf.training.estimate import estimate, lda
+from edge_rbf.training.job import CLASSIFIERS, Job
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 _FRAMES_HEAD = 2
 
 
-class Session:
+class Connection:
     """Keeps `model` equal to the one that the board runs, with all that it has learned."""
 
     def __init__(self, transport: Transport, hello: Hello, model: Model | None) -> None:

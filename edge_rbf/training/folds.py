@@ -7,8 +7,8 @@ import numpy as np
 
 from edge_rbf.arrays import Ints, Texts
 from edge_rbf.errors import DataError
-from edge_rbf.model.dataset import Dataset
 from edge_rbf.recordings.columns import listing
+from edge_rbf.training.dataset import Dataset
 
 MAX_FOLDS = 5
 

@@ -8,9 +8,9 @@ import numpy as np
 from edge_rbf.export import integer
 from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.model import Model
-from edge_rbf.model.options import TrainOptions
-from edge_rbf.model.training import Job
 from edge_rbf.recordings.columns import match_channels
+from edge_rbf.training.job import Job
+from edge_rbf.training.options import TrainOptions
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ def train(
     """A model for these labelled recordings. `TrainOptions` lists the options."""
     job = Job.of(recordings, TrainOptions.of(sensor=sensor, **options))
     if (board, ram, flash) != (None, None, None):
-        from edge_rbf.evaluation.budget import Budget
-        from edge_rbf.evaluation.search import search
+        from edge_rbf.training.budget import Budget
+        from edge_rbf.training.budget_search import search
 
         job = search(job, Budget(board, ram, flash)).job
     return checked_model(job)

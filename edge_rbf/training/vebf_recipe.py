@@ -6,20 +6,20 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.estimators import vebf_search as search
-from edge_rbf.estimators.neurons import MIN_RIDGE
-from edge_rbf.estimators.projection import Axes, ClassScatter
-from edge_rbf.estimators.vebf_search import Folds, Layout
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_SLOTS
-from edge_rbf.model.dataset import Dataset
+from edge_rbf.methods import vebf_search as search
+from edge_rbf.methods.lda import Axes, ClassScatter
+from edge_rbf.methods.neurons import MIN_RIDGE
+from edge_rbf.methods.vebf_search import Folds, Layout
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import MemoryLayout
-from edge_rbf.model.options import TrainOptions
 from edge_rbf.model.projection import POINT_ONE, Projection, room
 from edge_rbf.model.vebf_head import EFFORT_STEP, VebfHead
+from edge_rbf.training.dataset import Dataset
+from edge_rbf.training.options import TrainOptions
 
 _NAME_BYTES = 32  # for each spare class
 _GAIN_OCTAVES = 0.144  # A channel's gain, and the effort of all, differ by some 10% between wearings.
@@ -120,7 +120,7 @@ class VebfRecipe:
         ridge = np.maximum(axes.ridge * shrink**2, MIN_RIDGE)
         neurons, rule = search.fit_neurons(projection(features), data.labels[rows], ridge, self.layout)
         layout = self._memory_layout(data.names, projection.dims, neurons.used)
-        neurons = neurons.select(np.arange(neurons.used), layout.slots, layout.own_shapes)
+        neurons = neurons.select(np.arange(neurons.used), layout.slots, layout.own_covariances)
 
         effort = doubling(data.sensor, front) * np.log2(EFFORT_STEP) @ projection.matrix
         # Overlapping windows say much the same thing, so a stream needs more of them to be convinced.
@@ -128,7 +128,7 @@ class VebfRecipe:
         return projection, VebfHead(
             layout,
             ridge=np.round(rule.ridge * COST_ONE).astype(np.int64),
-            spread_floor=round(rule.spread_floor * COST_ONE),
+            variance_floor=round(rule.variance_floor * COST_ONE),
             own_prior=rule.own_prior,
             priors=rule.priors,
             young=128 if streaming else rule.young,

@@ -12,15 +12,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from edge_rbf.errors import DataError
-from edge_rbf.evaluation.budget import Budget, Size, bulk
-from edge_rbf.evaluation.estimate import score
 from edge_rbf.frontend.waveform import WaveformFront
-from edge_rbf.model import selection
-from edge_rbf.model.dataset import Dataset
 from edge_rbf.model.model import Model
 from edge_rbf.model.summary import summary
-from edge_rbf.model.training import Job
 from edge_rbf.progress import tracked
+from edge_rbf.training import feature_selection
+from edge_rbf.training.budget import Budget, Size, bulk
+from edge_rbf.training.dataset import Dataset
+from edge_rbf.training.estimate import score
+from edge_rbf.training.job import Job
 from firmware_export.build import DoesNotFit
 
 log = logging.getLogger(__name__)
@@ -147,16 +147,20 @@ def _candidates(job: Job, budget: Budget) -> Iterator[Job]:
 def _fewer_features(job: Job) -> Iterator[Dataset]:
     data = job.data
     yield data
-    count = len(selection.feature_names(data))
+    count = len(feature_selection.feature_names(data))
     if isinstance(data.fronts[0], WaveformFront):
         if not job.options.features:
             fewer = [np.arange(kept) for kept in range(count - 1, 1, -1)] + [
                 np.array([i]) for i in range(count)
             ]
-            yield from (selection.narrowed(data, kept) for kept in fewer if len(kept) < count)
+            yield from (feature_selection.narrowed(data, kept) for kept in fewer if len(kept) < count)
     elif data.sensor == "table" and count >= 16 and len(data.names) > 1:
-        ranked = selection.best_features(data, np.arange(len(data.labels)), min(count // 2, 64), "mrmr")
-        yield from (selection.narrowed(data, ranked[:kept]) for kept in (len(ranked), len(ranked) // 4))
+        ranked = feature_selection.best_features(
+            data, np.arange(len(data.labels)), min(count // 2, 64), "mrmr"
+        )
+        yield from (
+            feature_selection.narrowed(data, ranked[:kept]) for kept in (len(ranked), len(ranked) // 4)
+        )
 
 
 def _trial(job: Job) -> Trial:

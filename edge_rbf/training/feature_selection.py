@@ -11,8 +11,8 @@ from edge_rbf.arrays import Ints
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.waveform import WaveformFront
-from edge_rbf.model.dataset import Dataset
 from edge_rbf.recordings.columns import listing, source_width
+from edge_rbf.training.dataset import Dataset
 
 
 def feature_names(data: Dataset) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.evaluation.metrics import Confusion, Errors
-from edge_rbf.model.training import Job
 from edge_rbf.progress import tracked
+from edge_rbf.training.job import Job
 
 
 @dataclass(frozen=True, eq=False)

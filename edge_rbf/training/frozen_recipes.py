@@ -8,11 +8,10 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.projection import Axes
-from edge_rbf.estimators.vebf_search import Folds
 from edge_rbf.frontend.slow import SniffFront, TableFront
 from edge_rbf.limits import MAX_DIMS, MAX_UNITS
-from edge_rbf.model.dataset import Dataset
+from edge_rbf.methods.lda import Axes
+from edge_rbf.methods.vebf_search import Folds
 from edge_rbf.model.frozen_heads import (
     GAIN_RANGE,
     GAIN_VARIANCE,
@@ -23,10 +22,11 @@ from edge_rbf.model.frozen_heads import (
     on_grid,
 )
 from edge_rbf.model.head import COST_ONE
-from edge_rbf.model.options import TrainOptions
 from edge_rbf.model.projection import POINT_ONE, Projection, room
-from edge_rbf.model.recipe import Recipe
-from edge_rbf.model.vebf_recipe import ProjectionRecipe
+from edge_rbf.training.dataset import Dataset
+from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.recipe import Recipe
+from edge_rbf.training.vebf_recipe import ProjectionRecipe
 
 _SEARCH_FOLDS, _SEARCH_ROWS = 3, 1000  # A search tries each setting on no more than this.
 _SCALES = (2, 8, 32)  # Wide Gaussians need large weights, so the narrowest stands unless it is clearly worse.
@@ -144,8 +144,8 @@ class PaperRecipe:
         return _best(recipes, data, folds)
 
     def fit(self, data: Dataset, rows: Ints) -> tuple[Projection, EllipsoidHead]:
-        from edge_rbf.estimators.paper_rule import mean_distance
         from edge_rbf.estimators.paper_vebf import PaperVEBFClassifier
+        from edge_rbf.methods.paper_rule import mean_distance
 
         rows = np.random.default_rng(0).permutation(rows)
         projection, points = _zoomed(self.projection, data, rows)

@@ -22,7 +22,7 @@ class Rule:
     #: Variance along each axis that is expected but that training samples do not show.
     ridge: Floats
     #: The least mean variance within a neuron.
-    spread_floor: float
+    variance_floor: float
     #: How many samples the shared shape is worth in a neuron's own. With 0 there are no own shapes.
     own_prior: int = 0
     #: Whether neurons that have seen more samples are favoured.
@@ -47,8 +47,8 @@ class Neurons:
     weights: Ints
 
     @classmethod
-    def empty(cls, slots: int, dims: int, own_shapes: bool) -> "Neurons":
-        shapes = 1 + slots * own_shapes
+    def empty(cls, slots: int, dims: int, own_covariances: bool) -> "Neurons":
+        shapes = 1 + slots * own_covariances
         counts, labels, weights = (np.zeros(size, np.int64) for size in (slots, slots, shapes))
         return cls(np.zeros((slots, dims)), counts, labels, np.zeros((shapes, dims, dims)), weights)
 
@@ -61,12 +61,12 @@ class Neurons:
         """The mean variance within a neuron."""
         return float(np.trace(self.scatters[0]) / (self.centres.shape[1] * max(self.weights[0], 1)))
 
-    def select(self, chosen: Ints, slots: int, own_shapes: bool) -> "Neurons":
+    def select(self, chosen: Ints, slots: int, own_covariances: bool) -> "Neurons":
         """A copy that holds only the chosen neurons, in this many slots."""
-        copy = Neurons.empty(slots, self.centres.shape[1], own_shapes)
+        copy = Neurons.empty(slots, self.centres.shape[1], own_covariances)
         for name in ("centres", "counts", "labels"):
             getattr(copy, name)[: len(chosen)] = getattr(self, name)[chosen]
-        shapes = np.append(0, 1 + chosen) if own_shapes else np.array([0])
+        shapes = np.append(0, 1 + chosen) if own_covariances else np.array([0])
         copy.scatters[: len(shapes)], copy.weights[: len(shapes)] = (
             self.scatters[shapes],
             self.weights[shapes],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.estimators.neurons import Neurons
+from edge_rbf.methods.neurons import Neurons
 
 
 class RunningScale:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.estimators.neurons import MIN_RIDGE
+from edge_rbf.methods.neurons import MIN_RIDGE
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.estimators.neurons import MAX_COUNT, MAX_WEIGHT, STALE, Neurons, Rule
+from edge_rbf.methods.neurons import MAX_COUNT, MAX_WEIGHT, STALE, Neurons, Rule
 
 FAR = 2.0**20  # Squared distances and traces end here on a board.
 SETTLED = 8  # samples that make a neuron more than a guess
@@ -19,14 +19,14 @@ def learn(neurons: Neurons, rule: Rule, points: Floats, labels: Ints, misses: In
     STALE is replaced by its next sample.
     """
     state = (neurons.centres, neurons.counts, neurons.labels, neurons.scatters, neurons.weights)
-    settings = (float(rule.spread_floor), rule.ridge, rule.young, rule.patience)
+    settings = (float(rule.variance_floor), rule.ridge, rule.young, rule.patience)
     _learn(state, *settings, np.ascontiguousarray(points), labels, misses)
 
 
 @njit(cache=True)
 def _learn(
     state: _State,
-    spread_floor: float,
+    variance_floor: float,
     ridge: Floats,
     young: int,
     patience: int,
@@ -47,7 +47,7 @@ def _learn(
                 if labels[n] == label:
                     used = _remove(state, used, n)
         # `size` is a typical squared distance from a centre, and a neuron covers eight times that.
-        size = min(max(_trace(scatters[0]) / max(weights[0], 1), spread_floor * dims), FAR / 32) + ridge_sum
+        size = min(max(_trace(scatters[0]) / max(weights[0], 1), variance_floor * dims), FAR / 32) + ridge_sum
         reach = 8 * size
         neuron, gap, samples = _nearest(state, used, point, label, True)
 

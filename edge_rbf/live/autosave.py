@@ -9,7 +9,7 @@ from pathlib import Path
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.files import PathLike
 from edge_rbf.link.backup import save_copy
-from edge_rbf.live.folders import folder_name
+from edge_rbf.live.take_folders import folder_name
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.recordings.writer import RecordingWriter
@@ -17,7 +17,7 @@ from edge_rbf.recordings.writer import RecordingWriter
 log = logging.getLogger(__name__)
 
 
-class Keeper:
+class Autosave:
     """Lessons of `hand.erbf` go to `hand.live-1.erbf`, or the next number that is free."""
 
     def __init__(self, original: PathLike, output: PathLike | None = None) -> None:

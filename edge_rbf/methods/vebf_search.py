@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 
 from edge_rbf.arrays import Flags, Floats, Ints
-from edge_rbf.estimators.neurons import MAX_COUNT, Neurons, Rule
-from edge_rbf.estimators.projection import ClassScatter
-from edge_rbf.estimators.shapes import Shapes, class_probabilities
+from edge_rbf.methods.discriminant import Discriminant, class_probabilities
+from edge_rbf.methods.lda import ClassScatter
+from edge_rbf.methods.neurons import MAX_COUNT, Neurons, Rule
 
 Folds = Sequence[tuple[Ints, Ints]]
 SHRINKAGES = (0.005, 0.04, 0.15, 0.5)  # The first stands unless another is clearly better.
@@ -32,7 +32,7 @@ def fit_neurons(
     points: Floats, labels: Ints, ridge: Floats, layout: Layout, seed: int = 0
 ) -> tuple[Neurons, Rule]:
     """Place the neurons, then let the learning rule make one pass over the shuffled points."""
-    from edge_rbf.estimators.learning import learn
+    from edge_rbf.methods.learning import learn
 
     random = np.random.default_rng(seed)
     seeds = [
@@ -56,7 +56,7 @@ def fit_neurons(
     )
     # Each sample has now been counted twice. The largest neuron sets the scale, so priors stay in proportion.
     neurons.counts[:] = np.ceil(sizes * min(1, MAX_COUNT / sizes.max()))
-    return neurons, replace(rule, spread_floor=min(rule.spread_floor, neurons.spread))
+    return neurons, replace(rule, variance_floor=min(rule.variance_floor, neurons.spread))
 
 
 def _clusters(points: Floats, count: int, random: np.random.Generator) -> list[tuple[Floats, int]]:
@@ -126,7 +126,7 @@ def try_layouts(
                 neurons, rule = fit_neurons(axes(features[train]), labels[train], axes.ridge, fullest)
                 points = axes(features[test])
                 for own_prior in {layout.own_prior for layout in family}:
-                    shapes = Shapes(neurons, replace(rule, own_prior=own_prior, priors=False))
+                    shapes = Discriminant(neurons, replace(rule, own_prior=own_prior, priors=False))
                     costs = shapes.costs(points)
                     for layout in (layout for layout in family if layout.own_prior == own_prior):
                         winners = (costs - 2 * layout.priors * np.log(neurons.counts)).argmin(axis=1)

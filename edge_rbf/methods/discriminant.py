@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.estimators.neurons import FEW_SAMPLES, SPHERE_WEIGHT, Neurons, Rule
+from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT, Neurons, Rule
 
 
 def covariances(neurons: Neurons, rule: Rule) -> Floats:
@@ -17,14 +17,14 @@ def covariances(neurons: Neurons, rule: Rule) -> Floats:
     result: Floats = (scatters + rule.own_prior * shared) / (weights + rule.own_prior)
     result[0] = shared
     diagonals = np.einsum("sii->si", result)  # a view
-    diagonals += max(neurons.spread, rule.spread_floor) - np.trace(shared) / dims + rule.ridge
+    diagonals += max(neurons.spread, rule.variance_floor) - np.trace(shared) / dims + rule.ridge
     diagonals += diagonals.max(axis=1, keepdims=True) / 256
     # A shape from few samples fits them too well, and would find new ones strange.
     result *= 1 + 2 * dims / total
     return result
 
 
-class Shapes:
+class Discriminant:
     """Everything that prediction needs, worked out once for a state of the neurons."""
 
     def __init__(self, neurons: Neurons, rule: Rule) -> None:
@@ -58,7 +58,7 @@ class Shapes:
     def costs(self, points: Floats) -> Floats:
         """`[point, neuron]`: twice the negative log likelihood, up to a constant for each point."""
         if self.own:
-            from edge_rbf.estimators.own_costs import own_costs
+            from edge_rbf.methods.own_costs import own_costs
 
             offsets = self.offset.reshape(self.white_centres.shape)
             return own_costs(np.ascontiguousarray(points), self._own_maps, offsets, self.bias)
@@ -66,13 +66,13 @@ class Shapes:
         result += self.offset
         return result
 
-    def novelty(self, points: Floats, winners: Ints, excuses: Floats | None = None) -> Floats:
+    def novelty(self, points: Floats, winners: Ints, effort_offsets: Floats | None = None) -> Floats:
         """The squared distance to the winner under the shared shape, or the least of them if the point
-        is also tried with each of `excuses` taken away."""
+        is also tried with each of `effort_offsets` taken away."""
         residuals = points @ self.whitening - self.white_centres[winners]
         novelty: Floats = np.einsum("pi,pi->p", residuals, residuals)
-        if excuses is not None and len(excuses):
-            white = excuses @ self.whitening
+        if effort_offsets is not None and len(effort_offsets):
+            white = effort_offsets @ self.whitening
             novelty += np.minimum(((white**2).sum(axis=1) - 2 * residuals @ white.T).min(axis=1), 0)
         novelty *= self.leniency[winners]
         return np.maximum(novelty, 0)

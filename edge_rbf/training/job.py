@@ -8,18 +8,18 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.vebf_search import Folds, fit_temperature
 from edge_rbf.frontend.measures import MEASURES
-from edge_rbf.model import calibration, selection
+from edge_rbf.methods.vebf_search import Folds, fit_temperature
 from edge_rbf.model.cutting import Recordings
-from edge_rbf.model.dataset import Dataset, make_dataset
-from edge_rbf.model.folds import Split, split
-from edge_rbf.model.frozen_recipes import PaperRecipe, RbfRecipe, SvmRecipe
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
-from edge_rbf.model.options import TrainOptions
-from edge_rbf.model.recipe import Recipe
-from edge_rbf.model.vebf_recipe import VebfRecipe
+from edge_rbf.training import calibration, feature_selection
+from edge_rbf.training.dataset import Dataset, make_dataset
+from edge_rbf.training.folds import Split, split
+from edge_rbf.training.frozen_recipes import PaperRecipe, RbfRecipe, SvmRecipe
+from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.recipe import Recipe
+from edge_rbf.training.vebf_recipe import VebfRecipe
 
 #: Each chooses its settings by the folds that it is given, of which there may be none.
 CLASSIFIERS: dict[str, Callable[[Dataset, Folds, TrainOptions], Recipe]] = {
@@ -63,19 +63,23 @@ class Job:
     @cached_property
     def selected(self) -> tuple[str, ...]:
         """The features that `select` keeps for the model, best first."""
-        names = selection.feature_names(self.data)
+        names = feature_selection.feature_names(self.data)
         return tuple(names[i] for i in self._best(np.arange(len(self.data.labels))))
 
     def narrowed(self, rows: Ints) -> "Job":
         """With only the features that `select` keeps when it sees these rows."""
         if not self.options.select:
             return self
-        data = selection.narrowed(self.data, self._best(rows))
+        data = feature_selection.narrowed(self.data, self._best(rows))
         return Job(data, self.split, replace(self.options, select=None))
 
     def _best(self, rows: Ints) -> Ints:
         count, method = self.options.select, self.options.select_by
-        return selection.best_features(self.data, rows, count, method) if count else np.zeros(0, np.int64)
+        return (
+            feature_selection.best_features(self.data, rows, count, method)
+            if count
+            else np.zeros(0, np.int64)
+        )
 
     def recipe(self, folds: Folds) -> Recipe:
         return CLASSIFIERS[self.options.classifier](self.data, folds, self.options)

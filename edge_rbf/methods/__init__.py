@@ -1,0 +1,1 @@
+"""The mathematics, with no scikit-learn and no Model in it."""

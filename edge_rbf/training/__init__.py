@@ -1,0 +1,1 @@
+"""From recordings to a Model: folds, the search, calibration, the estimate and budgets."""
