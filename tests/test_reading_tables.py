@@ -335,3 +335,9 @@ def test_reading_a_table_imports_no_heavy_library(tmp_path):
     code = "import sys, edge_rbf; edge_rbf.read(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
     assert not {"sklearn", "scipy", "pandas", "numba"} & set(loaded)
+
+
+def test_a_cut_keeps_the_gaps_inside_it():
+    whole = Recording(np.zeros(10), frame_labels=list("aaaaabbbbb"), gaps=(8, 2, 5))
+    assert (whole.gaps, whole.cut(2, 9).gaps, whole.cut(0, 2).gaps) == ((2, 5, 8), (3, 6), ())
+    assert [run.gaps for run in whole.runs()] == [(2,), (3,)]

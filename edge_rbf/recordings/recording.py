@@ -38,9 +38,10 @@ class Recording:
     form: str = ""
     #: The source's columns that are not among the channels, each with the reason.
     left_out: Mapping[str, str] = field(default_factory=dict)
-
     #: What the file's name says, where `label` is its folder's only because that name looked like a count.
     name_label: str | None = None
+    #: The indices of the frames that follow lost ones, in rising order. Nothing may be joined across them.
+    gaps: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         where = self.source or "A recording"
@@ -61,6 +62,8 @@ class Recording:
             raise DataError(f"{where} has {width} channels, but {len(self.channels)} names for them.")
         if self.frame_labels is not None and len(self.frame_labels) != length:
             raise DataError(f"{where} has {length} frames, but {len(self.frame_labels)} labels for them.")
+        # Before the first frame and after the last there is nothing to part.
+        object.__setattr__(self, "gaps", tuple(sorted({int(i) for i in self.gaps if 0 < i < length})))
 
     def cut(self, first: int, stop: int) -> "Recording":
         """Frames `first` up to `stop`, as a recording of their own."""
@@ -70,6 +73,7 @@ class Recording:
             frame_labels=None if self.frame_labels is None else self.frame_labels[first:stop],
             columns={name: values[first:stop] for name, values in self.columns.items()},
             start=self.start + first,
+            gaps=tuple(gap - first for gap in self.gaps),
         )
 
     def runs(self) -> list["Recording"]:
