@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
+from edge_rbf.choices import ON_HOST
 from edge_rbf.errors import ModelError
-from edge_rbf.model.cutting import Recordings, as_list
 from edge_rbf.model.decisions import Decisions
 from edge_rbf.model.model import Model
-
-ON_HOST = ("float", "int", "onnx", "onnx-int8")
+from edge_rbf.model.preparation import Recordings, as_list
 
 
 def predict(model: Model, recordings: Recordings, on: str = "float", vote: int | None = None) -> Decisions:

@@ -11,6 +11,7 @@ from scipy import signal
 from edge_rbf.export.integer_front import integer_stream
 from edge_rbf.frontend.presets import FrontOptions, fit_fronts
 from edge_rbf.frontend.waveform import OCTAVE, WaveformStream
+from edge_rbf.recordings.recording import Recording
 from tests.models import HAMEDI
 
 NAMES = HAMEDI.split(",")
@@ -43,6 +44,11 @@ def textbook(x, before, threshold):
 FACTORS = {"mav": 1 / N, "mv": 1 / N, "mavs": 1 / N, "var": 1 / (N - 1), "rms": N**-0.5}
 
 
+class Unfiltered(WaveformStream):
+    def new_filter(self):
+        return np.transpose
+
+
 def bursts(seed=0):
     random = np.random.default_rng(seed)
     return np.round(random.normal(size=(8 * N, 1)) * random.uniform(20, 300, 8).repeat(N)[:, None])
@@ -51,7 +57,7 @@ def bursts(seed=0):
 @cache
 def hamedi_front(log):
     options = FrontOptions("emg", "256ms", "256ms", "off", NAMES, (30, 450), log)
-    return fit_fronts([bursts()], 1000, options)[0]
+    return fit_fronts([Recording(bursts())], 1000, options)[0][0]
 
 
 def expected(front, filtered):
@@ -75,14 +81,14 @@ def scipy_filtered(front, frames, band, rate):
 def test_each_feature_equals_its_definition():
     front, x = hamedi_front(log=False), bursts()
     x[::7] = 0  # Crossings that land on zero count once.
-    unfiltered = WaveformStream(front, np.transpose).feed(x)
+    unfiltered = Unfiltered(front).feed(x)
     np.testing.assert_allclose(in_textbook_units(front, unfiltered), expected(front, x), rtol=1e-9)
 
 
 def test_a_window_worked_by_hand():
     front = replace(hamedi_front(log=False), window=4, hop=4, noise=2, unit_bits=np.zeros(len(NAMES), int))
     x = np.array([[1.0], [1], [1], [1], [6], [-4], [0], [8]])
-    sums = dict(zip(NAMES, WaveformStream(front, np.transpose).feed(x)[1], strict=True))
+    sums = dict(zip(NAMES, Unfiltered(front).feed(x)[1], strict=True))
     assert sums == pytest.approx(
         {"iemg": 18, "mav": 18, "ssi": 116, "var": 116, "rms": 116**0.5, "mv": 10, "mpv": 8}
         | {"mavs": 18 - 4, "wl": 5 + 10 + 4 + 8, "ssc": 2, "zc": 2}
@@ -105,7 +111,7 @@ def test_the_whole_front_end_equals_scipys_filters_and_the_definitions(integers)
 
 def test_logs_keep_the_sign_and_take_zero():
     plain, logged, x = hamedi_front(log=False), hamedi_front(log=True), bursts()
-    logs = WaveformStream(logged, np.transpose).feed(x)[1:] / OCTAVE
+    logs = Unfiltered(logged).feed(x)[1:] / OCTAVE
     sums = expected(plain, x) / [FACTORS.get(name, 1) for name in NAMES]
     for name, ours, total in zip(NAMES, logs.T, sums.T, strict=True):
         power = 2 if name == "rms" else 1
@@ -115,7 +121,7 @@ def test_logs_keep_the_sign_and_take_zero():
 
 
 def audio_front(sound, rate):
-    return fit_fronts([sound], rate, FrontOptions("audio", "100ms", "100ms"))[0]
+    return fit_fronts([Recording(sound)], rate, FrontOptions("audio", "100ms", "100ms"))[0][0]
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])

@@ -97,7 +97,7 @@ def test_another_rate_gets_a_warning_with_both(caplog):
         (lambda r: replace(r, rate=None), {}, "--rate 200"),
         (lambda r: replace(r, rate=100 * (2 + (r.label == "fist"))), {}, "200 Hz and .* at 300 Hz"),
         (lambda r: replace(r, label=None), {}, "has no label"),
-        (lambda r: replace(r, label=r.label * 40), {}, "at most 100 bytes"),
+        (lambda r: replace(r, label=r.label * 40), {}, "1 to 100 bytes"),
         (lambda r: replace(r, frames=r.frames * 0), {}, "exactly the same"),
         (
             lambda r: replace(r, frames=np.where(r.frames > 2200, np.nan, r.frames)),

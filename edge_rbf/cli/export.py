@@ -4,14 +4,13 @@ from pathlib import Path
 
 import click
 
+from edge_rbf.choices import FORMATS
 from edge_rbf.cli.show import say
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL")
-@click.option(
-    "--format", "kind", required=True, type=click.Choice(["c", "onnx", "onnx-int8", "arduino", "cmake"])
-)
+@click.option("--format", "kind", required=True, type=click.Choice(FORMATS))
 @click.option("--name", help="What every C name starts with. By default it comes from PATH.")
 @click.option("--after-features", is_flag=True, help="ONNX without the front end, for small runtimes.")
 @click.option("-o", "--output", required=True, metavar="PATH", help="A file, or for cmake a folder.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from edge_rbf.choices import BAUD
 from edge_rbf.cli.data_options import vote_option
 
 
@@ -19,7 +20,7 @@ from edge_rbf.cli.data_options import vote_option
 @vote_option
 @click.option("--lesson", metavar="TIME", help="How long a class is taught for, as in 5s. [default: 3s]")
 @click.option("-o", "--output", metavar="NEW_MODEL", help="Where lessons go. [default: MODEL.live-N.erbf]")
-@click.option("--baud", type=click.IntRange(min=1), default=115_200, show_default=True)
+@click.option("--baud", type=click.IntRange(min=1), default=BAUD, show_default=True)
 @click.option("--channels", metavar="A,B", help="The model's columns, by name or by number from 1.")
 @click.option("--ignore", metavar="A,B", default="", help="Columns that are not signal.")
 @click.option(

@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from edge_rbf.choices import BAUD, SENSORS
 from edge_rbf.cli.show import say
 
 _INTERRUPTED = 130
+_RECORDED = [name for name, sensor in SENSORS.items() if sensor.muscle or sensor.gas]
 _Command = Callable[..., None]
 
 
@@ -19,7 +21,7 @@ def _seconds(name: str, text: str, default: float | None = None) -> Callable[[_C
 @click.option("--port", required=True, help="A serial port or pyserial URL on which a board prints frames.")
 @click.option("--labels", required=True, metavar="A,B", help="The classes to record.")
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="Takes go to FOLDER/LABEL/001.csv, ...")
-@click.option("--sensor", type=click.Choice(["emg", "envelope", "enose"]), help="[default: by the rate]")
+@click.option("--sensor", type=click.Choice(_RECORDED), help="[default: by the rate]")
 @click.option("--repetitions", type=click.IntRange(1, 10_000), default=6, help="Takes a class. [default: 6]")
 @_seconds("--seconds", "What is kept of a gesture, or the exposure. [default: 3; enose: 60]")
 @_seconds("--rest", "The countdown, or the purge. [default: 3; enose: twice the exposure]")
@@ -28,7 +30,7 @@ def _seconds(name: str, text: str, default: float | None = None) -> Callable[[_C
 @click.option(
     "--rate", type=float, metavar="HZ", help="The sketch's rate, to check the measured one against."
 )
-@click.option("--baud", type=click.IntRange(min=1), default=115_200, show_default=True)
+@click.option("--baud", type=click.IntRange(min=1), default=BAUD, show_default=True)
 @_seconds("--wait", "How long to wait for a port that has gone. [default: 60]", 60)
 def command(
     port: str,

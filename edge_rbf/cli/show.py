@@ -9,7 +9,7 @@ import click
 from edge_rbf.text import printable
 
 if TYPE_CHECKING:
-    from edge_rbf.evaluation.metrics import Confusion
+    from edge_rbf.methods.scores import Confusion
 
 _WIDEST_MATRIX = 16
 

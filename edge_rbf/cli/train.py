@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge_rbf.choices import CLASSIFIERS
 from edge_rbf.cli.data_options import Reading, json_option, reading_options
 from edge_rbf.cli.show import say, show_confusion, show_json, show_table
 from edge_rbf.cli.train_options import read_for_training, train_options
@@ -17,9 +18,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
-@click.option(
-    "--classifier", type=click.Choice(["vebf", "vebf-paper", "rbf", "svm"]), help="Only vebf learns later."
-)
+@click.option("--classifier", type=click.Choice(list(CLASSIFIERS)), help="Only vebf learns later.")
 @click.option(
     "--target", metavar="COLUMN", help="Predict this column or --pattern field of numbers, not a label."
 )

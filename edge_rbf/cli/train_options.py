@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge_rbf import choices
 from edge_rbf.cli.data_options import Reading
 
 if TYPE_CHECKING:
@@ -23,32 +24,26 @@ def _band(context: click.Context, parameter: click.Parameter, text: str | None) 
     return low, high
 
 
-_SENSORS = click.Choice(["emg", "envelope", "enose", "audio", "table"], case_sensitive=False)
+_SENSORS = click.Choice(list(choices.SENSORS), case_sensitive=False)
 _OPTIONS = (
     click.option("--sensor", required=True, type=_SENSORS, help="What made the recordings."),
     click.option("--window", metavar="TIME", help="The length of a window (250ms) or of a sniff."),
     click.option(
         "--hop", metavar="TIME", help="The time between decisions (50ms). For an e-nose, slide a window."
     ),
-    click.option(
-        "--mains", type=click.Choice(["50", "60", "off"]), help="The hum to remove; by default, found."
-    ),
+    click.option("--mains", type=click.Choice(choices.MAINS), help="The hum to remove; by default, found."),
     click.option(
         "--band", metavar="LOW-HIGH", callback=_band, help="A band-pass, or the span of audio's bands."
     ),
-    click.option(
-        "--features", metavar="A,B", help="Of mav, wl, nd, lf, iemg, ssi, var, rms, mv, mpv, mavs, ssc, zc."
-    ),
+    click.option("--features", metavar="A,B", help=f"Of {', '.join(choices.MEASURES)}."),
     click.option("--log/--no-log", default=True, help="Whether to take logs."),
     click.option(
         "--select", type=int, metavar="N", help="Keep the N best measures (emg) or channels (other sensors)."
     ),
-    click.option(
-        "--select-by", type=click.Choice(["mrmr", "accuracy"]), help="How --select ranks them (mrmr)."
-    ),
+    click.option("--select-by", type=click.Choice(choices.SELECT_BY), help="How --select ranks them (mrmr)."),
     click.option("--dims", type=int, help="The size of the projection."),
     click.option(
-        "--shape", type=click.Choice(["shared", "own"]), help="One shape for all neurons, or one each."
+        "--shape", type=click.Choice(choices.SHAPES), help="One covariance for all neurons, or one each."
     ),
     click.option("--per-class", type=int, help="How many neurons each class starts with."),
     click.option("--neurons", type=int, help="How many neurons there is room for; for rbf, centres."),

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -11,14 +11,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from edge_rbf import choices
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.evaluation import plots, report_views
 from edge_rbf.evaluation.footprint import footprint
 from edge_rbf.evaluation.report_findings import Findings
 from edge_rbf.files import PathLike, write_atomically
-from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.model import Model
+from edge_rbf.model.preparation import Recordings
 from edge_rbf.model.summary import summary
 from edge_rbf.recordings.columns import listing
 from edge_rbf.text import printable
@@ -52,6 +53,7 @@ def report(
         log.warning("The report has no measured footprint. %s", error)
     page = _template().render(
         title=title,
+        choices=choices,
         version=version("edge-rbf"),
         model=model,
         facts=summary(model),
@@ -92,13 +94,14 @@ def _pictures(
 @contextmanager
 def _warnings() -> Iterator[list[logging.LogRecord]]:
     """Whoever is sent the page must also learn of a wrong rate, or of recordings that were skipped."""
-    handler, logger = BufferingHandler(1000), logging.getLogger("edge_rbf.model")
+    handler = BufferingHandler(1000)
     handler.setLevel(logging.WARNING)
-    logger.addHandler(handler)
-    try:
+    loggers = [logging.getLogger(f"edge_rbf.{package}") for package in ("model", "frontend")]
+    with ExitStack() as stack:
+        for logger in loggers:
+            logger.addHandler(handler)
+            stack.callback(logger.removeHandler, handler)
         yield handler.buffer
-    finally:
-        logger.removeHandler(handler)
 
 
 def _template() -> jinja2.Template:

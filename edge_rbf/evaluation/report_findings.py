@@ -8,11 +8,12 @@ import numpy as np
 
 from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.evaluation.metrics import Confusion, Errors
 from edge_rbf.export import integer
-from edge_rbf.model.cutting import Recordings, name_of
+from edge_rbf.frontend.cutting import name_of
+from edge_rbf.methods.scores import Confusion, Errors
 from edge_rbf.model.decisions import Decisions
 from edge_rbf.model.model import Model
+from edge_rbf.model.preparation import Recordings
 from edge_rbf.recordings.recording import Recording
 
 #: Labels that the model was never taught get a row each, up to this many. The rarest then share one.

@@ -7,12 +7,10 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.estimators.modes import ModesOfVariation
 from edge_rbf.evaluation.report_findings import Findings
-from edge_rbf.frontend.slow import SlidingFront, SniffFront
-from edge_rbf.frontend.waveform import WaveformFront
+from edge_rbf.frontend.slow import LevelFront
 from edge_rbf.methods.discriminant import covariances
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import Head
-from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_ONE
 from edge_rbf.model.vebf_head import VebfHead
 
@@ -94,19 +92,19 @@ def _feature_modes(findings: Findings) -> Modes | None:
         return None
     fitted = ModesOfVariation(MODES)
     scores = fitted.fit_transform(features / _spread(features, 0))
-    kinds, columns = _feature_names(findings.model)
+    kinds, columns = findings.model.front.feature_names(findings.model.channels)
     shares, between, steps = _summarised(fitted, scores, findings.groups[rows])
     return Modes(shares, between, steps.reshape(-1, len(kinds), len(columns)), columns, kinds)
 
 
 def _curve_modes(findings: Findings) -> Modes | None:
     model, front = findings.model, findings.model.front
-    if model.sensor != "enose" or not isinstance(front, SniffFront | SlidingFront):
+    if not (isinstance(front, LevelFront) and front.baseline):
         return None
     places, firsts = np.unique(findings.floats.recording, return_index=True)
     rows = sample(len(places))
     frames = [findings.recordings[place].frames for place in places[rows]]
-    length = front.window if isinstance(front, SniffFront) else min(map(len, frames))
+    length = front.window if front.once else min(map(len, frames))
     if len(frames) < 3 or length < 2:
         return None
     starts = np.arange(0, length, -(-length // _MOST_TIMES))
@@ -138,19 +136,6 @@ def _summarised(
         between = np.maximum(1 - within / scores[:, real].var(axis=0, ddof=1), 0)
     steps = np.array([fitted.mode(int(k), 1) - fitted.mean_ for k in real])
     return fitted.explained_variance_ratio_[real], between, steps
-
-
-def _feature_names(model: Model) -> tuple[list[str], list[str]]:
-    """Features are ordered by kind, and within a kind by column."""
-    front, channels = model.front, list(model.channels)
-    if isinstance(front, WaveformFront):
-        bands = range(1, 1 + front.lanes // len(channels))
-        if len(bands) > 1:
-            channels = [f"{name} " * (len(channels) > 1) + f"band {i}" for name in channels for i in bands]
-        return list(front.measures), channels
-    if isinstance(front, SniffFront):
-        return ["baseline", *(f"part {i + 1}" for i in range(front.segments))], channels
-    return ["baseline", "level", "rise"] if front.size > len(channels) else [""], channels
 
 
 def _spread(values: Floats, axis: int | tuple[int, ...]) -> Floats:

@@ -1,6 +1,7 @@
 """A model as the numbers that the C runtime is compiled with."""
 
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from edge_rbf.export.integer import integer_head
 from edge_rbf.export.integer_front import measure_constants
 from edge_rbf.export.integer_vebf import FAR, even
 from edge_rbf.frontend.measures import MEASURES, Form
-from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
+from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LABEL_BYTES
 from edge_rbf.model.decisions import DRIFT_ALARM
@@ -23,9 +24,7 @@ _Lowered = tuple[dict[str, Any], dict[str, Any], tuple[str, ...]]
 
 def tables(model: Model) -> Tables:
     front, projection, strength = model.front, model.projection, model.strength
-    front_constants, front_arrays, front_parts = (
-        _waveform(front) if isinstance(front, WaveformFront) else _slow(front)
-    )
+    front_constants, front_arrays, front_parts = _FRONTS[type(front)](front)
     head_constants, head_arrays, state_parts, head_parts = integer_head(model.head).tables()
     constants = {
         "channels": len(model.channels),
@@ -123,7 +122,7 @@ def _waveform(front: WaveformFront) -> _Lowered:
     return constants, arrays, ("window", "filter", "waveform")
 
 
-def _slow(front: TableFront | SniffFront | SlidingFront) -> _Lowered:
+def _levels(front: LevelFront, *parts: str, **own: int) -> _Lowered:
     levels = front.levels
     logs = bool((levels.knee_bits >= 0).any())
     constants: dict[str, Any] = {
@@ -135,18 +134,22 @@ def _slow(front: TableFront | SniffFront | SlidingFront) -> _Lowered:
         "level_centre": levels.centre.astype(np.int32),
         "level_shift": levels.shift.astype(np.int16),
     }
-    if isinstance(front, SniffFront):
-        constants |= {"baseline_frames": front.baseline, "segment_frames": front.segment}
-        return (
-            constants | {"segments": front.segments, "relative": front.relative},
-            arrays,
-            ("level", "sniff"),
-        )
-    if isinstance(front, SlidingFront):
-        constants |= {
-            "baseline_frames": front.baseline,
-            "sums": front.channels * (1 + bool(front.baseline)),
-            "peaks": 0,
-        }
-        return constants, arrays, ("level", "window", "sliding")
-    return constants, arrays, ("level", "table")
+    return constants | own, arrays, ("level", *parts)
+
+
+def _sniff(front: SniffFront) -> _Lowered:
+    frames = {"baseline_frames": front.baseline, "segment_frames": front.segment}
+    return _levels(front, "sniff", **frames, segments=front.segments, relative=front.relative)
+
+
+def _sliding(front: SlidingFront) -> _Lowered:
+    sums = front.channels * (1 + bool(front.baseline))
+    return _levels(front, "window", "sliding", baseline_frames=front.baseline, sums=sums, peaks=0)
+
+
+_FRONTS: dict[type, Callable[[Any], _Lowered]] = {
+    WaveformFront: _waveform,
+    TableFront: lambda front: _levels(front, "table"),
+    SniffFront: _sniff,
+    SlidingFront: _sliding,
+}

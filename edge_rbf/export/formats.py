@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
+from edge_rbf.choices import FORMATS
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.files import PathLike, make_folder, write_atomically
 from edge_rbf.model.model import Model
-
-FORMATS = ("c", "onnx", "onnx-int8", "arduino", "cmake")
 
 
 def export_model(

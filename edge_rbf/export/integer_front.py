@@ -1,28 +1,37 @@
 """The front ends in a board's arithmetic. Windows and sums are the float ones; only what rounds is here."""
 
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any
 
 import numpy as np
 
 from edge_rbf import fixed
 from edge_rbf.arrays import Ints
-from edge_rbf.frontend import measures
 from edge_rbf.frontend.front import Front, Stream
 from edge_rbf.frontend.levels import Levels
 from edge_rbf.frontend.measures import MEASURES, Form
-from edge_rbf.frontend.slow import Arithmetic
+from edge_rbf.frontend.slow import Arithmetic, LevelFront
+from edge_rbf.frontend.terms import signed_terms
 from edge_rbf.frontend.waveform import WaveformFront, WaveformStream
 
 #: A board sums these with a magnitude that is 1 too small for negative numbers.
 _ONE_SHORT = ("mav", "wl", "nd")
 
 
+@singledispatch
 def integer_stream(front: Front) -> Stream:
     """Fed `front.samples(frames)`, it gives exactly a board's features."""
-    if isinstance(front, WaveformFront):
-        return _IntegerWaveformStream(front)
-    return front.stream(Arithmetic(partial(_levels, front.levels), _divide))
+    raise NotImplementedError(type(front))
+
+
+@integer_stream.register
+def _(front: LevelFront) -> Stream:
+    return front.stream_in(Arithmetic(partial(_levels, front.levels), _divide))
+
+
+@integer_stream.register
+def _(front: WaveformFront) -> Stream:
+    return _IntegerWaveformStream(front)
 
 
 def measure_constants(front: WaveformFront, kind: int) -> tuple[int, int]:
@@ -36,16 +45,15 @@ def measure_constants(front: WaveformFront, kind: int) -> tuple[int, int]:
 
 
 class _IntegerWaveformStream(WaveformStream):
-    def __init__(self, front: WaveformFront) -> None:
+    def new_filter(self) -> Any:
         from edge_rbf.export.integer_filter import IntegerFilter
 
-        filtered: Any = IntegerFilter(front)
-        super().__init__(front, filtered)
+        return IntegerFilter(self.front)
 
     def terms(self, name: str, span: Any) -> Any:
         if name not in _ONE_SHORT:
             return super().terms(name, span)
-        signed: Any = measures.signed_terms(name, span)
+        signed: Any = signed_terms(name, span)
         return signed ^ (signed >> 31)
 
     def scaled(self, kind: int, totals: Any) -> Any:

@@ -1,5 +1,7 @@
 """The front ends in ONNX: from `frames` to features, with what a stream must carry over in one flat `state`."""
 
+from typing import Any
+
 import numpy as np
 from onnx import TensorProto
 
@@ -9,24 +11,26 @@ from edge_rbf.fixed import Q16
 from edge_rbf.frontend.filters import ONE, Filters
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.levels import Levels
-from edge_rbf.frontend.measures import LAG, MEASURES, Form
+from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
+from edge_rbf.frontend.terms import LAG
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
 
 
 def add_front(graph: Graph, front: Front, frames: str) -> tuple[str, str | None]:
     """The features `[window, feature]`, and the state to pass in with the next frames."""
-    if isinstance(front, TableFront):
-        return _levels(graph, front.levels, frames), None
-    state = graph.input("state", ["state"], default=np.zeros(0))
-    if isinstance(front, WaveformFront):
-        return _waveform(graph, front, frames, state)
-    levels = _levels(graph, front.levels, frames)
-    return (
-        _sniff(graph, front, levels, state)
-        if isinstance(front, SniffFront)
-        else _sliding(graph, front, levels, state)
-    )
+    lowerings: dict[type, Any] = {
+        TableFront: _table,
+        WaveformFront: _waveform,
+        SniffFront: _sniff,
+        SlidingFront: _sliding,
+    }
+    features, state = lowerings[type(front)](graph, front, frames)
+    return features, state
+
+
+def _table(graph: Graph, front: TableFront, frames: str) -> tuple[str, None]:
+    return _levels(graph, front.levels, frames), None
 
 
 def _held(graph: Graph, values: str) -> str:
@@ -48,8 +52,13 @@ def _levels(graph: Graph, levels: Levels, frames: str) -> str:
     return _held(graph, graph("Mul", graph("Sub", values, levels.centre.astype(float)), 2.0**-levels.shift))
 
 
-def _unpack(graph: Graph, state: str, fresh: list[str | Floats], sizes: list[int], width: int) -> list[str]:
+def _state(graph: Graph) -> str:
+    return graph.input("state", ["state"], default=np.zeros(0))
+
+
+def _unpack(graph: Graph, fresh: list[str | Floats], sizes: list[int], width: int) -> list[str]:
     """The parts of `state`, or of `fresh` if it is empty. The last is the held rows, however many."""
+    state = _state(graph)
     default = graph("Concat", *(graph("Reshape", part, [-1]) for part in fresh), axis=0)
     length = graph("Max", graph.length(state), graph.length(default))
     whole = graph.rows(graph("Concat", state, default, axis=0), 0, length)
@@ -104,7 +113,7 @@ def _recurrence(filters: Filters) -> Floats:
     return np.array(new + (outputs or [signal]))
 
 
-def _waveform(graph: Graph, front: WaveformFront, frames: str, state: str) -> tuple[str, str]:
+def _waveform(graph: Graph, front: WaveformFront, frames: str) -> tuple[str, str]:
     step, channels, lanes = _recurrence(front.filters), len(front.gain), front.lanes
     size = len(step)
     fresh: list[str | Floats] = [
@@ -113,7 +122,7 @@ def _waveform(graph: Graph, front: WaveformFront, frames: str, state: str) -> tu
         -np.ones(lanes),
         np.zeros(LAG * lanes),
     ]
-    first, hidden, last_sizes, held = _unpack(graph, state, fresh, [channels, channels * size, lanes], lanes)
+    first, hidden, last_sizes, held = _unpack(graph, fresh, [channels, channels * size, lanes], lanes)
 
     # A linear filter is a recurrent layer with no activation. Each channel is one item of its batch.
     signal = graph("Unsqueeze", graph("Mul", graph("Sub", frames, first), front.gain), [2])
@@ -182,8 +191,9 @@ def _count(graph: Graph, flags: str) -> str:
     return str(graph("Cast", flags, to=TensorProto.FLOAT))
 
 
-def _sniff(graph: Graph, front: SniffFront, levels: str, state: str) -> tuple[str, str]:
-    held = graph("Reshape", state, [-1, front.channels])
+def _sniff(graph: Graph, front: SniffFront, frames: str) -> tuple[str, str]:
+    levels = _levels(graph, front.levels, frames)
+    held = graph("Reshape", _state(graph), [-1, front.channels])
     sniff = graph.rows(graph("Concat", held, levels, axis=0), 0, front.window)
     was_whole, is_whole = (graph("Div", graph.length(rows), [front.window]) for rows in (held, sniff))
     padded, edges = graph("Pad", sniff, [0, 0, front.window, 0]), front.edges.tolist()
@@ -196,13 +206,14 @@ def _sniff(graph: Graph, front: SniffFront, levels: str, state: str) -> tuple[st
     return graph.rows(features, 0, graph("Sub", is_whole, was_whole)), _pack(graph, sniff)
 
 
-def _sliding(graph: Graph, front: SlidingFront, levels: str, state: str) -> tuple[str, str]:
+def _sliding(graph: Graph, front: SlidingFront, frames: str) -> tuple[str, str]:
+    levels = _levels(graph, front.levels, frames)
     fresh: list[str | Floats] = [
         np.array([float(front.baseline)]),
         np.zeros(front.channels),
         graph.rows(levels, 0, 1),
     ]
-    missing, total, held = _unpack(graph, state, fresh, [1, front.channels], front.channels)
+    missing, total, held = _unpack(graph, fresh, [1, front.channels], front.channels)
     windows = _Windows(graph, front, held, levels, 1)
     now = windows.delayed(0)
     features = windows.pool(now)

@@ -1,6 +1,6 @@
 """Levels: slow readings, each brought onto an int16 scale of its own, after a signed log if it needs one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,10 @@ class Levels:
 
     def samples(self, frames: Floats) -> Ints:
         return self.sampling.samples(frames, self.knee_bits)
+
+    def narrowed(self, channels: Ints) -> "Levels":
+        sampling = replace(self.sampling, scale=self.sampling.scale[channels])
+        return Levels(sampling, self.knee_bits[channels], self.centre[channels], self.shift[channels])
 
 
 def fit_levels(frames: Floats, logged: Flags, knees: Floats, finest_octave: int | None = None) -> Levels:

@@ -11,22 +11,23 @@ from itertools import pairwise
 
 import numpy as np
 
-from edge_rbf.arrays import Floats
+from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.frontend import filters, signal_checks
+from edge_rbf.frontend import cutting, filters, signal_checks
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.levels import fit_levels
+from edge_rbf.frontend.levels import Levels, fit_levels
 from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.sampling import Sampling, is_whole, power_below
+from edge_rbf.frontend.sensors import MAINS, SENSORS
 from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LANES, MAX_OVERLAP, MAX_RATE, MAX_WINDOW
 from edge_rbf.methods.signed_log import knees, wide_columns
+from edge_rbf.recordings.recording import Recording
 
 log = logging.getLogger(__name__)
 
-SENSORS = ("emg", "envelope", "enose", "audio", "table")
 SHORTEST_SNIFF = 8
 
 
@@ -44,30 +45,37 @@ class FrontOptions:
     log: bool = True
 
 
-def fit_fronts(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
-    """The front ends to choose from, for recordings `[time, channel]` of one sensor."""
-    sensor = options.sensor
-    filtered = sensor in ("emg", "audio")
-    for name in ("mains", "features", "band") * (not filtered) + ("window", "hop") * (sensor == "table"):
-        if getattr(options, name) is not None:
-            raise DataError(f"--{name} does not apply to --sensor {sensor}.", "Leave it out.")
-    if sensor == "table":
-        return _table(np.concatenate(signals), options.log)
-    if sensor == "enose":
-        return _enose(signals, rate, options)
+#: The front ends to choose from, and the stretches that they are started on.
+Fitted = tuple[list[Front], list[Recording]]
+
+
+def fit_fronts(recordings: list[Recording], rate: float | None, options: FrontOptions) -> Fitted:
+    for name in ("window", "hop", "mains", "features", "band"):
+        if getattr(options, name) is not None and name not in SENSORS[options.sensor].options:
+            raise DataError(f"--{name} does not apply to --sensor {options.sensor}.", "Leave it out.")
+    fit = {"emg": _emg, "envelope": _envelope, "enose": _enose, "audio": _audio, "table": _table}
+    if SENSORS[options.sensor].gas and not options.hop:  # A sniff's length follows from the cutting.
+        sniffs = [sniff for recording in recordings for sniff in cutting.sniffs(recording)]
+        return _sniffs(_signals(sniffs), rate, options), sniffs
+    runs = [run for r in recordings for run in (r.runs() if SENSORS[options.sensor].timed else [r])]
+    fronts = fit[options.sensor](_signals(runs), rate, options)
+    return fronts, [stretch for recording in recordings for stretch in fronts[0].cut(recording)]
+
+
+def _signals(recordings: list[Recording]) -> list[Floats]:
+    if not (signals := [recording.frames for recording in recordings if len(recording.frames)]):
+        raise DataError(f"{cutting.name_of(recordings[0])} has no frames.", "Record for longer.")
+    return signals
+
+
+def _checked_rate(rate: float | None) -> float:
     if rate is None:
         raise DataError(
             "The recordings do not say how fast they were sampled.", "Give the rate, as in --rate 200."
         )
     if rate > MAX_RATE:
         raise DataError(f"A rate of {rate:g} Hz is above the limit of {MAX_RATE:,} Hz.", "Check --rate.")
-    window, hop = _windows(options.window or "250ms", options.hop, rate)
-    if not filtered:
-        frames = np.concatenate(signals)
-        # A knee well above the noise keeps a resting muscle from looking restless.
-        knee = power_below(np.abs(frames).max(axis=0) / 32 + (~frames.any(axis=0)))
-        return [SlidingFront(fit_levels(frames, np.full(len(knee), options.log), knee), window, hop, 0)]
-    return [_waveform(signals, rate, window, hop, options)]
+    return rate
 
 
 def _windows(window_time: Duration, hop_time: Duration | None, rate: float | None) -> tuple[int, int]:
@@ -90,24 +98,38 @@ def _windows(window_time: Duration, hop_time: Duration | None, rate: float | Non
     return window, hop
 
 
-def _table(rows: Floats, take_logs: bool) -> list[Front]:
-    wide = wide_columns(rows) & take_logs
+def _table(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+    rows = np.concatenate(signals)
+    wide = wide_columns(rows) & options.log
     choices = [wide, np.zeros_like(wide)][: 1 + bool(wide.any())]
     return [TableFront(fit_levels(rows, logged, knees(rows))) for logged in choices]
 
 
-def _enose(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+def _envelope(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+    window, hop = _windows(options.window or "250ms", options.hop, _checked_rate(rate))
     frames = np.concatenate(signals)
-    levels = fit_levels(frames, np.full(frames.shape[1], options.log), knees(frames), finest_octave=10)
-    lengths = np.array([len(signal) for signal in signals])
-    usual = lengths[lengths >= 0.6 * np.median(lengths)]  # A recording that was cut off sets no standard.
-    if options.hop:
-        default = min(
-            max(4 * to_frames(options.hop, rate), 4), max(usual.min() // 2, to_frames(options.hop, rate))
-        )
-        window, hop = _windows(options.window or f"{default}frames", options.hop, rate)
-        return [SlidingFront(levels, window, hop, baseline=max(1, window // 4))]
+    # A knee well above the noise keeps a resting muscle from looking restless.
+    knee = power_below(np.abs(frames).max(axis=0) / 32 + (~frames.any(axis=0)))
+    return [SlidingFront(fit_levels(frames, np.full(len(knee), options.log), knee), window, hop, 0)]
 
+
+def _gas_levels(signals: Sequence[Floats], options: FrontOptions) -> tuple[Levels, Ints]:
+    """The levels, and the usual lengths of a recording: one that was cut off sets no standard."""
+    frames, lengths = np.concatenate(signals), np.array([len(signal) for signal in signals])
+    levels = fit_levels(frames, np.full(frames.shape[1], options.log), knees(frames), finest_octave=10)
+    return levels, lengths[lengths >= 0.6 * np.median(lengths)]
+
+
+def _enose(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+    levels, usual = _gas_levels(signals, options)
+    hop = to_frames(options.hop or "", rate)
+    default = min(4 * hop, max(usual.min() // 2, hop))
+    window, hop = _windows(options.window or f"{default}frames", options.hop, rate)
+    return [SlidingFront(levels, window, hop, baseline=max(1, window // 4))]
+
+
+def _sniffs(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+    levels, usual = _gas_levels(signals, options)
     # Where lengths vary, later sniffs may be a little shorter still.
     length = max(int(usual.min() - min(np.ptp(usual), usual.min() // 10)), min(usual.min(), SHORTEST_SNIFF))
     length = to_frames(options.window, rate) if options.window else length
@@ -129,27 +151,42 @@ def _enose(signals: Sequence[Floats], rate: float | None, options: FrontOptions)
     return fronts
 
 
+def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+    rate = _checked_rate(rate)
+    # At a low rate most of EMG's power folds down near half the rate, and MAV says little that WL does not.
+    usual = ("lf" if rate < 500 else "mav", "wl", "nd")[: 2 + (signals[0].shape[1] > 1)]
+    if options.mains is None:
+        options = replace(options, mains=signal_checks.likely_mains(signals, rate))
+        log.info("Filtering out mains hum at %s Hz; --mains changes that.", options.mains)
+    front = _waveform(signals, rate, options, [options.band] if options.band else [], usual)
+    signal_checks.warn_if_envelope(signals, front.window)
+    return [front]
+
+
+def _audio(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
+    rate = _checked_rate(rate)
+    bands = list(pairwise(np.geomspace(*(options.band or (rate / 200, 0.45 * rate)), 17).tolist()))
+    return [_waveform(signals, rate, options, bands, ("ssi",))]
+
+
 def _waveform(
-    signals: Sequence[Floats], rate: float, window: int, hop: int, options: FrontOptions
+    signals: Sequence[Floats],
+    rate: float,
+    options: FrontOptions,
+    bands: list[tuple[float, float]],
+    usual: Sequence[str],
 ) -> WaveformFront:
-    channels, emg = signals[0].shape[1], options.sensor == "emg"
+    channels, (window, hop) = signals[0].shape[1], _windows(options.window or "250ms", options.hop, rate)
     if rate < 50 or window < 4:
         raise DataError(
             f"At {rate:g} Hz a window has {window} frames, too few for a raw waveform.",
             "If the sensor gives a level, use --sensor envelope; otherwise check --rate and --window.",
         )
-    if emg:
-        signal_checks.warn_if_envelope(signals, window)
-        bands = [options.band] if options.band else []
-    else:
-        bands = list(pairwise(np.geomspace(*(options.band or (rate / 200, 0.45 * rate)), 17).tolist()))
     if channels * max(len(bands), 1) > MAX_LANES:
         most = MAX_LANES // max(len(bands), 1)
         raise DataError(f"{channels:,} channels are above the limit of {most}.", "Pick some with --channels.")
-    # At a low rate most of EMG's power folds down near half the rate, and MAV says little that WL does not.
-    usual = ("lf" if rate < 500 else "mav", "wl", "nd")[: 2 + (channels > 1)] if emg else ("ssi",)
     names = _measures(options.features or usual)
-    chain = filters.design(rate, _mains(signals, rate, options), bands)
+    chain = filters.design(rate, _mains(options.mains or "off"), bands)
     sampling = _sampling(signals)
 
     # The most bits with which no input can overflow a resonator, a window's sum, or a square.
@@ -184,16 +221,10 @@ def _measures(features: Sequence[str] | str) -> tuple[str, ...]:
     return chosen
 
 
-def _mains(signals: Sequence[Floats], rate: float, options: FrontOptions) -> int | None:
-    if options.mains is None:
-        if options.sensor != "emg":
-            return None
-        mains = signal_checks.likely_mains(signals, rate)
-        log.info("Filtering out mains hum at %d Hz; --mains changes that.", mains)
-        return mains
-    if str(options.mains) not in ("50", "60", "off"):
-        raise DataError(f"--mains must be 50, 60 or off, not {options.mains!r}.")
-    return None if options.mains == "off" else int(options.mains)
+def _mains(mains: int | str) -> int | None:
+    if str(mains) not in MAINS:
+        raise DataError(f"--mains must be 50, 60 or off, not {mains!r}.")
+    return None if mains == "off" else int(mains)
 
 
 def _sampling(signals: Sequence[Floats]) -> Sampling:

@@ -1,15 +1,24 @@
 """Front ends made of levels: a table's rows, one e-nose sniff, and a sliding window."""
 
+from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
+from edge_rbf.frontend.cutting import sniffs, unbroken_runs
+from edge_rbf.frontend.front import Front, Stream
 from edge_rbf.frontend.levels import Levels
 from edge_rbf.frontend.sampling import Sampling
 from edge_rbf.frontend.windows import Windows, require_windows
 from edge_rbf.limits import MAX_WINDOW, require
+from edge_rbf.recordings.recording import Recording
+
+_STEADIEST_OCTAVES = (
+    0.003  # A gas sensor that was quiet in training is not steadier than a fifth of a percent.
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,9 @@ class Arithmetic:
 
 
 @dataclass(frozen=True, eq=False)
-class _LevelFront:
+class LevelFront(Front):
+    """Its features are ordered by kind, and within a kind by channel."""
+
     levels: Levels
 
     @property
@@ -32,41 +43,70 @@ class _LevelFront:
     def channels(self) -> int:
         return len(self.levels.centre)
 
-    def samples(self, frames: Floats) -> Ints:
-        return self.levels.samples(frames)
-
-
-@dataclass(frozen=True, eq=False)
-class TableFront(_LevelFront):
-    """One frame is one row, and its levels are the features."""
-
     @property
-    def window(self) -> int:
-        return 1
-
-    @property
-    def hop(self) -> int:
-        return 1
+    def kinds(self) -> list[str]:
+        return [""]
 
     @property
     def size(self) -> int:
-        return self.channels
+        return self.channels * len(self.kinds)
 
-    def stream(self, arithmetic: Arithmetic | None = None) -> "TableStream":
-        return TableStream(arithmetic or Arithmetic(self.levels))
+    def samples(self, frames: Floats) -> Ints:
+        return self.levels.samples(frames)
+
+    def feature_names(self, channels: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        return self.kinds, list(channels)
+
+    def selectable(self, channels: tuple[str, ...]) -> tuple[tuple[str, ...], Ints]:
+        return channels, np.arange(self.size) % self.channels
+
+    def narrowed(self, chosen: Ints) -> tuple[Self, Ints]:
+        return replace(self, levels=self.levels.narrowed(chosen)), chosen
+
+    def noise_floor(self) -> Floats:
+        return np.resize(self.levels.doubling * _STEADIEST_OCTAVES, self.size)
+
+    def units(self) -> Floats:
+        return np.resize(self.levels.units, self.size)
+
+    def stream(self) -> Stream:
+        return self.stream_in(Arithmetic(self.levels))
+
+    @abstractmethod
+    def stream_in(self, arithmetic: Arithmetic) -> Stream: ...
+
+
+@dataclass(frozen=True, eq=False)
+class TableFront(LevelFront):
+    """One frame is one row, and its levels are the features."""
+
+    unit, streaming = "sample", False
+    window, hop, baseline = 1, 1, 0
+
+    def cut(self, recording: Recording) -> list[Recording]:
+        """Rows stand alone, so they keep a label each."""
+        return [replace(recording, gaps=())]
+
+    def stream_in(self, arithmetic: Arithmetic) -> Stream:
+        return TableStream(arithmetic)
 
 
 @dataclass(frozen=True)
-class TableStream:
+class TableStream(Stream):
     arithmetic: Arithmetic
 
-    def feed(self, frames: Floats) -> Floats:
+    def gap(self) -> None:
+        """Rows share nothing."""
+
+    def _features(self, frames: Floats) -> Floats:
         return self.arithmetic.levels(frames)
 
 
 @dataclass(frozen=True, eq=False)
-class SniffFront(_LevelFront):
+class SniffFront(LevelFront):
     """Each channel's mean level over a baseline and then over equal segments. Later frames are ignored."""
+
+    unit, streaming, once = "sniff", False, True
 
     baseline: int
     segment: int
@@ -87,24 +127,31 @@ class SniffFront(_LevelFront):
         return self.window
 
     @property
-    def size(self) -> int:
-        return self.channels * (1 + self.segments)
+    def kinds(self) -> list[str]:
+        return ["baseline", *(f"part {i + 1}" for i in range(self.segments))]
 
     @property
     def edges(self) -> Ints:
         return np.append(0, self.baseline + self.segment * np.arange(self.segments + 1))
 
-    def stream(self, arithmetic: Arithmetic | None = None) -> "SniffStream":
-        return SniffStream(self, arithmetic or Arithmetic(self.levels))
+    def cut(self, recording: Recording) -> list[Recording]:
+        return sniffs(recording, self.window)
+
+    def stream_in(self, arithmetic: Arithmetic) -> Stream:
+        return SniffStream(self, arithmetic)
 
 
-class SniffStream:
+class SniffStream(Stream):
     def __init__(self, front: SniffFront, arithmetic: Arithmetic) -> None:
         self._front, self._arithmetic = front, arithmetic
         self._frames: list[Floats] = []
         self._missing = front.window
 
-    def feed(self, frames: Floats) -> Floats:
+    def gap(self) -> None:
+        """A sniff that has begun is void: to start it again would take the odour for clean air."""
+        self._missing *= not self._frames
+
+    def _features(self, frames: Floats) -> Floats:
         front, taken = self._front, frames[: self._missing]
         if len(taken):
             self._frames.append(taken.copy())
@@ -118,7 +165,7 @@ class SniffStream:
 
 
 @dataclass(frozen=True, eq=False)
-class SlidingFront(_LevelFront):
+class SlidingFront(LevelFront):
     """Each channel's mean level over a window.
 
     With a baseline, taken over that many first frames, the features are the baseline, the mean relative
@@ -134,20 +181,42 @@ class SlidingFront(_LevelFront):
         require(0 <= self.baseline <= self.window, "baseline")
 
     @property
-    def size(self) -> int:
-        return self.channels * (3 if self.baseline else 1)
+    def kinds(self) -> list[str]:
+        return ["baseline", "level", "rise"] if self.baseline else [""]
 
-    def stream(self, arithmetic: Arithmetic | None = None) -> "SlidingStream":
-        return SlidingStream(self, arithmetic or Arithmetic(self.levels))
+    def doubling(self) -> Floats:
+        """A level or a baseline hardly changes within a recording, and would tell which one it is."""
+        return np.pad(self.levels.doubling, (0, self.size - self.channels))
+
+    def cut(self, recording: Recording) -> list[Recording]:
+        """Each later run gets the log's first frames in front, since those are the clean air."""
+        air = recording.frames[: self.baseline]
+        first, *later = unbroken_runs(recording)
+        return [first] + [
+            replace(
+                run,
+                frames=np.concatenate([air, run.frames]),
+                columns={name: np.pad(values, (len(air), 0), "edge") for name, values in run.columns.items()},
+                start=run.start - len(air),
+            )
+            for run in later
+        ]
+
+    def stream_in(self, arithmetic: Arithmetic) -> Stream:
+        return SlidingStream(self, arithmetic)
 
 
-class SlidingStream:
+class SlidingStream(Stream):
     def __init__(self, front: SlidingFront, arithmetic: Arithmetic) -> None:
         self._front, self._arithmetic = front, arithmetic
         self._windows: Windows | None = None
         self._baseline = np.empty((0, front.channels))
 
-    def feed(self, frames: Floats) -> Floats:
+    def gap(self) -> None:
+        """The air may not be clean now, so the baseline stays."""
+        self._windows = None
+
+    def _features(self, frames: Floats) -> Floats:
         front, divide = self._front, self._arithmetic.divide
         levels = self._arithmetic.levels(frames)
         if len(self._baseline) < front.baseline:

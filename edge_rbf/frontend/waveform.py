@@ -1,15 +1,18 @@
 """The front end for EMG and sound: filters, windows, and features made from running sums."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.frontend import measures
 from edge_rbf.frontend.filters import Filters, FloatFilter
-from edge_rbf.frontend.measures import LAG, MEASURES, SUMS, Form
+from edge_rbf.frontend.front import Front, Stream
+from edge_rbf.frontend.measures import MEASURES, SUMS, Form
 from edge_rbf.frontend.sampling import Sampling
+from edge_rbf.frontend.terms import LAG, terms
 from edge_rbf.frontend.windows import Windows, pieces, require_windows
 from edge_rbf.limits import MAX_LANES, require, require_within
 
@@ -17,8 +20,11 @@ OCTAVE = 1024  # Log features are Q10.
 
 
 @dataclass(frozen=True, eq=False)
-class WaveformFront:
+class WaveformFront(Front):
     """Its features are ordered by measure, and within a measure by lane."""
+
+    high_passed = True
+    baseline = 0
 
     window: int
     hop: int
@@ -80,11 +86,10 @@ class WaveformFront:
         return self.sampling.samples(frames)
 
     def doubling(self) -> Floats:
-        """How each feature moves when the signal doubles, where that is a constant."""
         powers = [MEASURES[name].power * OCTAVE * self.log for name in self.measures]
         return np.repeat(np.array(powers, dtype=np.float64), self.lanes)
 
-    def rounding(self) -> Floats:
+    def noise_floor(self) -> Floats:
         """About how far a board's features may be from these. A filtered signal's mean is so near 0 that
         half a bit of bias in each sample matters, and the projection must not magnify that."""
         errors = np.ones(len(self.measures))
@@ -93,21 +98,37 @@ class WaveformFront:
                 errors[kind] += 4 * self.stream().scaled(kind, np.array(float(self.window)))
         return np.repeat(errors, self.lanes)
 
+    def feature_names(self, channels: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        bands = range(1, 1 + len(self.filters.bands))
+        lanes = [f"{name} " * (len(channels) > 1) + f"band {i}" for name in channels for i in bands]
+        return list(self.measures), lanes if len(bands) > 1 else list(channels)
+
+    def selectable(self, channels: tuple[str, ...]) -> tuple[tuple[str, ...], Ints]:
+        return self.measures, np.arange(self.size) // self.lanes
+
+    def narrowed(self, chosen: Ints) -> tuple[Self, Ints]:
+        unit_bits = self.unit_bits if self.log else self.unit_bits[chosen]
+        front = replace(self, measures=tuple(self.measures[i] for i in chosen), unit_bits=unit_bits)
+        return front, np.arange(len(self.sampling.scale))
+
     def stream(self) -> "WaveformStream":
-        return WaveformStream(self, FloatFilter(self.filters, self.gain))
+        return WaveformStream(self)
 
 
-class WaveformStream:
-    """One recording's features, from its frames in pieces of any size."""
-
-    def __init__(self, front: WaveformFront, filtered: Callable[[Floats], Floats]) -> None:
+class WaveformStream(Stream):
+    def __init__(self, front: WaveformFront) -> None:
         self.front = front
-        self._filtered = filtered
-        self._windows = Windows(front.window, front.hop, np.zeros((front.lanes, LAG), np.int8))
-        self._last_sizes: Floats | None = None
+        self.gap()
 
-    def feed(self, frames: Floats) -> Floats:
-        """`[window, feature]` for each window that these frames complete."""
+    def gap(self) -> None:
+        front, self._filtered = self.front, self.new_filter()
+        self._windows = Windows(front.window, front.hop, np.zeros((front.lanes, LAG), np.int8))
+        self._last_mav: Floats | None = None
+
+    def new_filter(self) -> Callable[[Floats], Floats]:
+        return FloatFilter(self.front.filters, self.front.gain)
+
+    def _features(self, frames: Floats) -> Floats:
         sums = self.totals(frames)
         if not sums:
             return np.empty((0, self.front.size))
@@ -128,15 +149,15 @@ class WaveformStream:
         sums = {name: np.concatenate(parts) for name, parts in found.items()}
         totals = {name: sums[MEASURES[name].sum] for name in front.measures}
         if "mavs" in totals:
-            sizes = sums["mav"]
+            mav = sums["mav"]
             totals["mavs"] = np.diff(
-                sizes, axis=0, prepend=sizes[:1] if self._last_sizes is None else self._last_sizes
+                mav, axis=0, prepend=mav[:1] if self._last_mav is None else self._last_mav
             )
-            self._last_sizes = sizes[-1:]
+            self._last_mav = mav[-1:]
         return totals
 
     def terms(self, name: str, span: Floats) -> Floats:
-        return measures.terms(name, span, self.front.dead_band)
+        return terms(name, span, self.front.dead_band)
 
     def scaled(self, kind: int, totals: Floats) -> Floats:
         name = self.front.measures[kind]

@@ -10,9 +10,9 @@ from edge_rbf.link.progress import Progress
 from edge_rbf.link.protocol import Command, Purpose, Status
 from edge_rbf.link.streaming import Streaming
 from edge_rbf.link.transport import RefusedError
-from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.decisions import Decisions
 from edge_rbf.model.model import Model
+from edge_rbf.model.preparation import Recordings
 
 
 class Device(Streaming):

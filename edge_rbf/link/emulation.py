@@ -7,7 +7,6 @@ import numpy as np
 
 from edge_rbf.errors import DataError
 from edge_rbf.export.c_tables import tables
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
 from firmware_export.build import build
@@ -35,6 +34,6 @@ def emulator(
         samples = np.concatenate([model.front.samples(piece.frames) for piece in model.prepare(replay)])
         # EMG is high-passed from its first frame, so an offset changes no answer, and the ADC can play it.
         lifted = samples - samples.min()
-        if isinstance(model.front, WaveformFront) and suits_adc(lifted, image.board):
+        if model.front.high_passed and suits_adc(lifted, image.board):
             samples = samples if suits_adc(samples, image.board) else lifted
     return Emulator(image, storage, samples, bootloader=has_bootloader(image.board))

@@ -12,7 +12,7 @@ from edge_rbf.link import backup, protocol
 from edge_rbf.link.connection import Connection
 from edge_rbf.link.protocol import Ability, Command, Purpose, Status
 from edge_rbf.link.transport import RefusedError
-from edge_rbf.model.memory import is_label
+from edge_rbf.model.labels import is_label
 
 _log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ import serial
 from serial.tools.list_ports import comports
 from serial.urlhandler import protocol_socket
 
+from edge_rbf.choices import BAUD
 from edge_rbf.errors import LinkError
 from firmware_export.boards import board_names
 
-BAUD = 115_200
 #: The longest that a read waits.
 POLL_SECONDS = 0.02
 _WRITE_SECONDS = 5.0

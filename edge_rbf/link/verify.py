@@ -10,8 +10,8 @@ from edge_rbf.export import integer
 from edge_rbf.link.device import Device
 from edge_rbf.link.progress import Progress
 from edge_rbf.link.protocol import Region
-from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.decisions import Raw
+from edge_rbf.model.preparation import Recordings
 from edge_rbf.recordings.recording import Recording
 
 

@@ -12,7 +12,6 @@ from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.link.streaming import Answers
 from edge_rbf.live.side import LEVEL_SECONDS, baseline_frames
 from edge_rbf.live.text_port import Block
-from edge_rbf.model.cutting import window_ends
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
 
@@ -156,7 +155,7 @@ class HostSide:
             return []
         raw = self.model.decide(features)
         earlier = self._decided - len(features)
-        ends = self._start + earlier * self.model.front.hop + window_ends(self.model.front, len(features))
+        ends = self._start + earlier * self.model.front.hop + self.model.front.window_ends(len(features))
         answers = Answers(raw, self._drifts(raw.unknown), ends)
         fresh, self._fresh = self._fresh, False
         return [replace(answers, gaps=1) if fresh else answers]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edge_rbf.arrays import Floats
+from edge_rbf.choices import SENSORS
 from edge_rbf.frontend.signal_checks import hum
 from edge_rbf.recordings.columns import is_environment
 
@@ -26,7 +27,7 @@ def faults(frames: Floats, names: Sequence[str], sensor: str, rate: float) -> It
             yield FLAT, name
         elif not is_flat and _clipped(channel, sensor):
             yield CLIPPED, name
-    if sensor == "emg" and rate >= _HUM_RATE and len(frames) >= rate / 2 and frames.size:
+    if SENSORS[sensor].hums and rate >= _HUM_RATE and len(frames) >= rate / 2 and frames.size:
         for mains in (50, 60):
             for i in np.flatnonzero((hum(frames, rate, mains) > _HUM_RATIO) & ~flat).tolist():
                 yield HUM.format(mains), names[i]
@@ -35,7 +36,9 @@ def faults(frames: Floats, names: Sequence[str], sensor: str, rate: float) -> It
 def _clipped(channel: Floats, sensor: str) -> bool:
     values, counts = np.unique(channel, return_counts=True)
     many = max(3, 0.01 * len(channel))
-    if sensor != "emg":  # A level may well rest on one value, so only an ADC's last count is suspect.
+    if not SENSORS[
+        sensor
+    ].hums:  # A level may well rest on one value, so only an ADC's last count is suspect.
         return bool(counts[-1] >= many and values[-1] in _FULL_SCALES)
     # The extremes of a free signal are its rarest values.
     ends = ((counts[0], counts[1]), (counts[-1], counts[-2]))

@@ -12,9 +12,10 @@ import numpy as np
 import serial
 
 from edge_rbf.arrays import Floats
+from edge_rbf.choices import BAUD
 from edge_rbf.errors import DataError, LinkError
 from edge_rbf.files import PathLike, make_folder
-from edge_rbf.link.ports import BAUD, UnpluggedError, open_port
+from edge_rbf.link.ports import UnpluggedError, open_port
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
 from edge_rbf.live.quality import faults
 from edge_rbf.live.rates import Losses, differ

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from edge_rbf.choices import SENSORS
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.columns import words
 from edge_rbf.recordings.sniffs import AIR
@@ -49,7 +50,7 @@ class Routine:
         def frames(seconds: float | None, usual: float, least: int = 0) -> int:
             return max(round((usual if seconds is None else seconds) * rate), least)
 
-        if sensor == "enose":
+        if SENSORS[sensor].gas:
             exposure = frames(self.seconds, 60, _LEAST_EXPOSURE_FRAMES if self.seconds is None else 1)
             purge = frames(self.rest, 2 * exposure / rate)
             expose = "Stay in clean air" if words(label) in AIR else f"Expose the sensors to {label}"

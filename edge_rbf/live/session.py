@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 
 from edge_rbf.arrays import Floats
+from edge_rbf.choices import BAUD
 from edge_rbf.errors import DataError, LinkError
 from edge_rbf.files import PathLike
 from edge_rbf.frontend.durations import Duration
-from edge_rbf.link.ports import BAUD
 from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.loop import ALARM, Loop, Order, Wiring
 from edge_rbf.live.opening import open_sensor

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from edge_rbf.errors import DataError
 from edge_rbf.limits import MAX_LABEL_BYTES
-from edge_rbf.model.memory import is_label
+from edge_rbf.model.labels import is_label
 
 # What Windows forbids, and names that the reader hides or takes for the halves of a data set.
 _UNFIT = re.compile(

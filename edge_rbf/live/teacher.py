@@ -10,7 +10,7 @@ from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.limits import MAX_LABEL_BYTES
 from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.side import Side
-from edge_rbf.model.memory import is_label
+from edge_rbf.model.labels import is_label
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
 

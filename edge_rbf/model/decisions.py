@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from edge_rbf.arrays import Flags, Floats, Ints, Texts
 from edge_rbf.errors import DataError
-from edge_rbf.model.cutting import window_ends, window_labels
 from edge_rbf.model.head import COST_ONE
+from edge_rbf.model.preparation import window_labels
 from edge_rbf.model.target import window_values
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.text import printable
@@ -84,9 +84,7 @@ class Decisions:
         raw = Raw.joined([raw for _, raw in pieces])
         counts = [len(raw.nearest) for _, raw in pieces]
         recordings = [recording for recording, _ in pieces]
-        ends = [
-            r.start + window_ends(model.front, count) for r, count in zip(recordings, counts, strict=True)
-        ]
+        ends = [r.start + model.front.window_ends(count) for r, count in zip(recordings, counts, strict=True)]
         decisions = cls(
             source=np.repeat(np.array([r.source for r in recordings], dtype=object), counts),
             time=np.concatenate(ends) / (model.rate or 1.0),

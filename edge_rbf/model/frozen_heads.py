@@ -9,7 +9,7 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_UNITS, require, require_within
 from edge_rbf.model.head import COST_ONE
-from edge_rbf.model.memory import is_label
+from edge_rbf.model.labels import is_label
 from edge_rbf.model.projection import POINT_ONE
 
 # What a network's weights multiply on a board: Gaussians in Q21, or the point shifted up by 12 bits.

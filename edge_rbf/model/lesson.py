@@ -7,11 +7,11 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError, ModelError
 from edge_rbf.frontend.front import Front
+from edge_rbf.model.preparation import window_labels
 from edge_rbf.model.projection import POINT_LIMIT, Projection
 from edge_rbf.model.recalibration import require_safe
 from edge_rbf.model.vebf_head import VebfHead
 from edge_rbf.recordings.recording import Recording
-from edge_rbf.training.dataset import labels_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,10 @@ def plan_lesson(
     head: VebfHead, front: Front, projection: Projection, recordings: list[Recording], recalibrate: bool
 ) -> Lesson:
     parts = [front.stream().feed(recording.frames) for recording in recordings]
-    names, codes = np.unique(labels_of(recordings, [len(part) for part in parts]), return_inverse=True)
+    names, codes = np.unique(
+        np.concatenate([window_labels(r, len(p)) for r, p in zip(recordings, parts, strict=True)]),
+        return_inverse=True,
+    )
     new_labels = tuple(name for name in names.tolist() if name not in head.labels)
     for label in new_labels:
         if twins := [known for known in head.labels if known.casefold() == label.casefold()]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_LABEL_BYTES, MAX_SLOTS, require, require_within
+from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_SLOTS, require, require_within
 from edge_rbf.methods.neurons import MAX_COUNT, MAX_WEIGHT, Neurons
 from edge_rbf.model.head import COST_ONE
+from edge_rbf.model.labels import is_label
 from edge_rbf.model.projection import POINT_ONE
 
 TAUGHT_NAME = 255
@@ -112,8 +113,3 @@ class MemoryLayout:
 def joined(labels: list[str] | tuple[str, ...]) -> bytes:
     """Names as a board keeps them: in UTF-8, each ending in a zero."""
     return b"".join(label.encode() + b"\0" for label in labels)
-
-
-def is_label(text: str) -> bool:
-    encoded = text.encode(errors="replace")
-    return 0 < len(encoded) <= MAX_LABEL_BYTES and "\0" not in text and encoded.decode() == text

@@ -10,18 +10,17 @@ import numpy as np
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import ModelError
 from edge_rbf.files import PathLike, write_atomically
+from edge_rbf.frontend.cutting import long_enough, name_of
 from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.presets import SENSORS
-from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
-from edge_rbf.frontend.waveform import WaveformFront
+from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.limits import MAX_RATE, require
 from edge_rbf.methods.discriminant import class_probabilities
-from edge_rbf.model import codec, cutting
-from edge_rbf.model.cutting import Recordings
+from edge_rbf.model import codec, preparation
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import COST_ONE, Head
 from edge_rbf.model.lesson import Lesson, plan_lesson
+from edge_rbf.model.preparation import Recordings
 from edge_rbf.model.projection import Projection
 from edge_rbf.model.target import MAX_DECIMALS, with_target
 from edge_rbf.model.vebf_head import VebfHead
@@ -114,7 +113,7 @@ class Model:
     @property
     def drift_shift(self) -> int:
         """The drift indicator looks back over about 2^this decisions."""
-        return 3 if isinstance(self.front, SniffFront | TableFront) else 8
+        return 8 if self.front.streaming else 3
 
     @cached_property
     def fingerprint(self) -> int:
@@ -130,9 +129,9 @@ class Model:
     def prepare(self, recordings: Recordings) -> list[Recording]:
         """The stretches to start the front end on, each with the model's channels and at least one window."""
         if self.target:
-            recordings = [with_target(r, self.target, self.sensor) for r in cutting.listed(recordings)]
-        listed = [match_channels(r, self.channels) for r in cutting.as_list(recordings)]
-        listed = cutting.by_file_names(listed, self.labels)
+            recordings = [with_target(r, self.target, self.sensor) for r in preparation.listed(recordings)]
+        listed = [match_channels(r, self.channels) for r in preparation.as_list(recordings)]
+        listed = preparation.by_file_names(listed, self.labels)
         for rate in {
             r.rate
             for r in listed
@@ -143,19 +142,13 @@ class Model:
             )
             break
         front = self.front
-        if isinstance(front, WaveformFront) and (
-            beyond := [r for r in listed if front.sampling.clips(r.frames)]
-        ):
+        if front.high_passed and (beyond := [r for r in listed if front.sampling.clips(r.frames)]):
             log.warning(
                 "%s has readings far beyond those in training, which a board would clip. "
                 "Check the units, or train again.",
-                cutting.name_of(beyond[0]),
+                name_of(beyond[0]),
             )
-        if isinstance(front, SlidingFront) and front.baseline:
-            listed = cutting.cut_with_baseline(listed, front.baseline)
-        else:
-            listed = cutting.cut(listed, self.sensor, sliding=False, window=front.window)
-        return cutting.long_enough(listed, front.window, self.sensor)
+        return long_enough([part for r in listed for part in front.cut(r)], front.window, front.unit)
 
     def features(self, frames: Floats) -> Floats:
         """`[window, feature]` for one prepared recording."""

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.model.frozen_heads import NetworkHead
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import Model
@@ -28,8 +27,8 @@ def summary(model: Model) -> dict[str, Any]:
         "threshold": round(model.threshold / COST_ONE, 3) if model.rejects else None,
         "fingerprint": f"{model.fingerprint:08x}",
     }
-    if isinstance(front, WaveformFront):
-        facts["measures"] = list(front.measures)
+    if front.high_passed:
+        facts["measures"] = front.feature_names(model.channels)[0]
     if isinstance(head, NetworkHead):
         facts["neurons"] = len(head.hidden.centres) if head.hidden else 0
     if model.target:

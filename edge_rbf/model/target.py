@@ -7,9 +7,9 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
+from edge_rbf.frontend.cutting import name_of
 from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.slow import SniffFront
-from edge_rbf.model.cutting import name_of, window_ends
+from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.recordings.columns import find_by_name, listing
 from edge_rbf.recordings.recording import Recording
 
@@ -60,16 +60,16 @@ def with_target(recording: Recording, name: str, sensor: str, needed: bool = Fal
             f"It has {listing([*columns, *recording.channels])}."
         )
     # Labels only mark an e-nose's exposures. Any other stream is not cut where they change.
-    return recording if sensor == "enose" else replace(recording, frame_labels=None)
+    return recording if SENSORS[sensor].gas else replace(recording, frame_labels=None)
 
 
 def window_values(recording: Recording, name: str, front: Front, count: int) -> Floats:
     """The target at each window's last frame, or its largest over a sniff. NaN where there is none."""
     if name not in recording.columns or not count:
         return np.full(count, np.nan)
-    if isinstance(front, SniffFront):  # which begins, and may end, in clean air
+    if front.once:  # A sniff begins, and may end, in clean air.
         return np.fmax.reduce(_numbers(recording, name, np.arange(front.window)), keepdims=True)
-    return _numbers(recording, name, window_ends(front, count) - 1)
+    return _numbers(recording, name, front.window_ends(count) - 1)
 
 
 def _numbers(recording: Recording, name: str, frames: Ints) -> Floats:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from edge_rbf.errors import DataError
 from edge_rbf.export.c_tables import tables
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.model.model import Model
 from firmware_export import measure
 from firmware_export.boards import board
@@ -82,6 +81,6 @@ def bulk(model: Model) -> Size:
     """The part of a model's size that its settings decide, roughly. It only saves compiling hopeless ones."""
     front, numbers = model.front, tables(model)
     sums = numbers.constants.get("sums", 0) * (1 - (-front.window // front.hop))
-    filters = 5 * front.lanes if isinstance(front, WaveformFront) else 0
+    filters = 5 * len(front.feature_names(model.channels)[1]) * front.high_passed
     ram = len(model.memory_bytes()) * 3 // 2 + 2 * front.size + 4 * (sums + filters) + 8 * model.head.dims
     return Size(ram, numbers.array_bytes)

@@ -12,7 +12,6 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from edge_rbf.errors import DataError
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.model.model import Model
 from edge_rbf.model.summary import summary
 from edge_rbf.progress import tracked
@@ -122,7 +121,7 @@ def _candidates(job: Job, budget: Budget) -> Iterator[Job]:
 
     layouts: list[dict[str, Any]] = [{}]
     if vebf:
-        counts = (1, 2, 4) if job.data.sensor == "table" else (1,)
+        counts = (1,) if job.data.traits.timed else (1, 2, 4)
         tiny = budget.on_chip and budget.limit.ram <= _SMALL_CHIP_RAM
         spare = 2 if tiny and options.spare_classes is None else options.spare
         layouts += [
@@ -148,13 +147,13 @@ def _fewer_features(job: Job) -> Iterator[Dataset]:
     data = job.data
     yield data
     count = len(feature_selection.feature_names(data))
-    if isinstance(data.fronts[0], WaveformFront):
+    if "features" in data.traits.options:
         if not job.options.features:
             fewer = [np.arange(kept) for kept in range(count - 1, 1, -1)] + [
                 np.array([i]) for i in range(count)
             ]
             yield from (feature_selection.narrowed(data, kept) for kept in fewer if len(kept) < count)
-    elif data.sensor == "table" and count >= 16 and len(data.names) > 1:
+    elif not data.traits.timed and count >= 16 and len(data.names) > 1:
         ranked = feature_selection.best_features(
             data, np.arange(len(data.labels)), min(count // 2, 64), "mrmr"
         )

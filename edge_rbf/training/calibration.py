@@ -6,7 +6,6 @@ from edge_rbf.arrays import Floats
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import NEVER_UNKNOWN, Strength
 from edge_rbf.training.dataset import Dataset
-from edge_rbf.training.vebf_recipe import doubling
 
 DEFAULT_REJECT = 0.01
 
@@ -28,7 +27,7 @@ def threshold(held_out: Floats, dims: int, reject: float | None, same_recordings
 
 
 def strength(data: Dataset, view: int) -> Strength | None:
-    amplitudes = np.flatnonzero(doubling(data.sensor, data.fronts[view]))
+    amplitudes = np.flatnonzero(data.fronts[view].doubling() * data.traits.muscle)
     if not len(amplitudes):
         return None
     first = int(amplitudes[0])

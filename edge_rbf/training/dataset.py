@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_rbf.arrays import Floats, Ints, Texts
+from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
+from edge_rbf.frontend.cutting import long_enough, name_of
 from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.presets import SENSORS, FrontOptions, fit_fronts
-from edge_rbf.frontend.slow import SlidingFront
-from edge_rbf.limits import MAX_CLASSES, MAX_COLUMNS, MAX_LABEL_BYTES
-from edge_rbf.model import cutting
+from edge_rbf.frontend.presets import FrontOptions, fit_fronts
+from edge_rbf.frontend.sensors import SENSORS, Sensor
+from edge_rbf.limits import MAX_CLASSES, MAX_COLUMNS
+from edge_rbf.model import preparation
 from edge_rbf.model.head import COST_ONE, Head
-from edge_rbf.model.memory import is_label
+from edge_rbf.model.labels import require_label
 from edge_rbf.model.target import Target, window_values, with_target
 from edge_rbf.recordings.columns import is_environment, listing, match_channels
 from edge_rbf.recordings.recording import Recording
@@ -42,6 +43,10 @@ class Dataset:
     last_frames: Ints
     #: For regression. There is then one class, with the target's name.
     target: Target | None = None
+
+    @property
+    def traits(self) -> Sensor:
+        return SENSORS[self.sensor]
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -76,38 +81,27 @@ class Dataset:
 
 
 def make_dataset(
-    recordings: cutting.Recordings,
+    recordings: preparation.Recordings,
     options: FrontOptions,
     rate: float | None = None,
     keep_environment: bool = False,
     target: str | None = None,
 ) -> Dataset:
     sensor = options.sensor
-    if sensor not in SENSORS:
-        raise DataError(f"There is no sensor called {sensor!r}.", f"Choose from {', '.join(SENSORS)}.")
+    traits = SENSORS[sensor]
     if target is not None:
-        if not is_label(target):
-            raise DataError(
-                f"A target's name must be text of 1 to {MAX_LABEL_BYTES} bytes.", "Rename the column."
-            )
-        recordings = [with_target(r, target, sensor, needed=True) for r in cutting.listed(recordings)]
-    whole = cutting.as_list(recordings)
-    if sensor != "audio" and not target:  # For those, one class is no mistake.
-        whole = cutting.by_file_names(whole)
-    channels = _channels(whole[0], drop_environment=sensor == "enose" and not keep_environment)
-    whole = [
-        match_channels(match_channels(r, whole[0].channels, cutting.name_of(whole[0])), channels)
-        for r in whole
-    ]
-    rate = None if sensor == "table" else float(rate) if rate else _common_rate(whole)
+        recordings = [with_target(r, target, sensor, needed=True) for r in preparation.listed(recordings)]
+    whole = preparation.as_list(recordings)
+    if not traits.one_class and not target:  # For those, one class is no mistake.
+        whole = preparation.by_file_names(whole)
+    channels = _channels(whole[0], drop_environment=traits.gas and not keep_environment)
+    whole = [match_channels(match_channels(r, whole[0].channels, name_of(whole[0])), channels) for r in whole]
+    rate = None if not traits.timed else float(rate) if rate else _common_rate(whole)
 
-    runs = [run for run in cutting.cut(whole, sensor, sliding=bool(options.hop)) if len(run.frames)]
-    fronts = fit_fronts([run.frames for run in cutting.long_enough(runs or whole, 1, sensor)], rate, options)
-    if isinstance(fronts[0], SlidingFront) and fronts[0].baseline:
-        runs = cutting.cut_with_baseline(whole, fronts[0].baseline)
+    fronts, runs = fit_fronts(whole, rate, options)
     if target:
         runs = [replace(run, label=target, frame_labels=None) for run in runs]
-    usable = cutting.long_enough(with_labels(runs), fronts[0].window, sensor)
+    usable = long_enough(with_labels(runs), fronts[0].window, fronts[0].unit)
     if lost := sorted({run.label for run in runs if run.label} - {run.label for run in usable}):
         raise DataError(
             f"No recording of {listing(lost)} is as long as {fronts[0].window} frames.",
@@ -116,15 +110,20 @@ def make_dataset(
 
     parts = [[front.stream().feed(run.frames) for run in usable] for front in fronts]
     counts = [len(part) for part in parts[0]]
-    names, labels = np.unique(labels_of(usable, counts), return_inverse=True)
+    for run in usable:
+        preparation.require_labelled(run)
+    each = [preparation.window_labels(run, count) for run, count in zip(usable, counts, strict=True)]
+    names, labels = np.unique(np.concatenate(each), return_inverse=True)
     if len(names) > MAX_CLASSES:
         raise DataError(
             f"There are {len(names):,} labels ({listing(names.tolist(), 4)}), and the limit is {MAX_CLASSES}.",
             "Put each class's recordings in one folder, or name the label column with --label-column.",
         )
+    for name in names.tolist():
+        require_label(name, names.tolist())
     views = [np.concatenate(view) for view in parts]
     origin = np.repeat(np.arange(len(usable)), counts)
-    last_frames = np.concatenate([cutting.window_ends(fronts[0], count) - 1 for count in counts])
+    last_frames = np.concatenate([fronts[0].window_ends(count) - 1 for count in counts])
     data = Dataset(sensor, rate, usable, fronts, views, tuple(names.tolist()), labels, origin, last_frames)
     return _with_values(data, target, counts) if target else data
 
@@ -150,29 +149,12 @@ def with_labels(recordings: list[Recording]) -> list[Recording]:
     labelled = [r for r in recordings if r.label or r.frame_labels is not None]
     if not labelled:
         raise DataError(
-            f"{cutting.name_of(recordings[0])} has no label.",
+            f"{name_of(recordings[0])} has no label.",
             "Give it one, or put it in a folder of that name.",
         )
     if len(labelled) < len(recordings):
         log.warning("Left out %d stretches that have no label.", len(recordings) - len(labelled))
     return labelled
-
-
-def labels_of(recordings: Sequence[Recording], counts: Sequence[int]) -> Texts:
-    """Each window's label, once it is sure that a board can hold them all."""
-    parts = [cutting.window_labels(r, count) for r, count in zip(recordings, counts, strict=True)]
-    for recording, labels in zip(recordings, parts, strict=True):
-        for label in np.unique(labels).tolist():
-            if not label:
-                where = "" if recording.frame_labels is None else f", row {np.argmax(labels == '') + 1},"
-                raise DataError(
-                    f"{cutting.name_of(recording)}{where} has no label.", "Give it one, or remove it."
-                )
-            if not is_label(label):
-                raise DataError(
-                    f"The label {label[:40]!r} is not text of at most {MAX_LABEL_BYTES} bytes.", "Rename it."
-                )
-    return np.concatenate(parts)
 
 
 def _channels(recording: Recording, drop_environment: bool) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.evaluation.metrics import Confusion, Errors
+from edge_rbf.methods.scores import Confusion, Errors
 from edge_rbf.progress import tracked
 from edge_rbf.training.job import Job
 

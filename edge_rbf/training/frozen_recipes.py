@@ -8,7 +8,6 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.frontend.slow import SniffFront, TableFront
 from edge_rbf.limits import MAX_DIMS, MAX_UNITS
 from edge_rbf.methods.lda import Axes
 from edge_rbf.methods.vebf_search import Folds
@@ -67,7 +66,7 @@ class RbfRecipe:
     def fit(self, data: Dataset, rows: Ints) -> tuple[Projection, NetworkHead]:
         projection, points = _zoomed(self.projection, data.with_classes(rows), rows)
         # A stream is classified many times a second, so its centres are dear.
-        most = 255 if isinstance(data.fronts[0], TableFront | SniffFront) else 64
+        most = 64 if data.fronts[0].streaming else 255
         hidden = self._place(points, self.centres or min(round(4 * len(rows) ** 0.5), most))
         if data.target:
             wanted = data.target.values[rows, None] * 10.0**data.target.decimals / COST_ONE

@@ -9,10 +9,11 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.measures import MEASURES
+from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.methods.vebf_search import Folds, fit_temperature
-from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
+from edge_rbf.model.preparation import Recordings
 from edge_rbf.training import calibration, feature_selection
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.folds import Split, split
@@ -40,18 +41,14 @@ class Job:
 
     @classmethod
     def of(cls, recordings: Recordings, options: TrainOptions) -> "Job":
-        if options.classifier not in CLASSIFIERS:
-            raise DataError(
-                f"There is no classifier {options.classifier!r}.", f"Choose from {', '.join(CLASSIFIERS)}."
-            )
-        if options.sensor == "emg" and options.select and not options.features:
+        if options.select and not options.features and SENSORS[options.sensor].hums:
             options = replace(options, features=tuple(MEASURES))
         data = make_dataset(recordings, options, options.rate, options.keep_environment, options.target)
         if len(data.names) < 2 and not data.target and options.select:
             raise DataError(
                 "--select ranks features by how they tell classes apart, so it needs two or more."
             )
-        if len(data.names) < 2 and not data.target and data.sensor != "audio":
+        if len(data.names) < 2 and not data.target and not data.traits.one_class:
             raise DataError(
                 f"Every recording has the label {data.names[0]!r}, and a classifier needs two classes or more.",
                 "Put each class in a folder of its own, or add a label column.",

@@ -1,8 +1,10 @@
 """Everything that can be said to `train`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from edge_rbf.choices import CLASSIFIERS, SELECT_BY, SENSORS, SHAPES
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.presets import FrontOptions
 from edge_rbf.limits import MAX_CLASSES, MAX_COLUMNS, MAX_DIMS, MAX_RATE, MAX_SLOTS, MAX_UNITS
@@ -86,7 +88,14 @@ class TrainOptions(FrontOptions):
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise DataError(f"--{name.replace('_', '-')} must be from {low:g} to {high:g}, not {value}.")
-        if self.select_by not in ("mrmr", "accuracy"):
-            raise DataError(f"--select-by must be mrmr or accuracy, not {self.select_by!r}.")
-        if self.shape not in (None, "shared", "own"):
-            raise DataError(f"--shape must be shared or own, not {self.shape!r}.")
+        choices: dict[str, Collection[str]] = {
+            "sensor": SENSORS,
+            "classifier": CLASSIFIERS,
+            "select_by": SELECT_BY,
+            "shape": SHAPES,
+        }
+        for name, known in choices.items():
+            if (value := getattr(self, name)) is not None and value not in known:
+                raise DataError(
+                    f"There is no {name.replace('_', '-')} {value!r}.", f"Choose from {', '.join(known)}."
+                )

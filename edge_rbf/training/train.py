@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from edge_rbf.export import integer
-from edge_rbf.model.cutting import Recordings
 from edge_rbf.model.model import Model
+from edge_rbf.model.preparation import Recordings
 from edge_rbf.recordings.columns import match_channels
 from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions

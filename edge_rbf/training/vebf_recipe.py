@@ -6,9 +6,6 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_SLOTS
 from edge_rbf.methods import vebf_search as search
 from edge_rbf.methods.lda import Axes, ClassScatter
@@ -23,34 +20,19 @@ from edge_rbf.training.options import TrainOptions
 
 _NAME_BYTES = 32  # for each spare class
 _GAIN_OCTAVES = 0.144  # A channel's gain, and the effort of all, differ by some 10% between wearings.
-_STEADIEST_OCTAVES = 0.003  # a fifth of a percent
 _EMG_SHRINKAGES = (0.02, 0.003, 0.15, 0.5)  # Overlapping windows hold fewer samples than they seem to.
 _MOST_FEATURES = 256  # for which a features x features matrix is cheap
-
-
-def doubling(sensor: str, front: Front) -> Floats:
-    """How the features move when a muscle's signal doubles. Zero for other sensors."""
-    if sensor in ("emg", "envelope"):
-        return front.doubling() if isinstance(front, WaveformFront) else front.levels.doubling
-    return np.zeros(front.size)
 
 
 def expected_change(data: Dataset, view: int) -> Floats | None:
     """The covariance that the features will gain from one session to the next, beyond what training shows."""
     front, channels = data.fronts[view], len(data.channels)
-    if isinstance(front, TableFront) or (front.size > _MOST_FEATURES and data.sensor != "emg"):
+    if not data.traits.timed or (front.size > _MOST_FEATURES and not data.traits.muscle):
         return None
-    if isinstance(front, WaveformFront):
-        step, alone = doubling(data.sensor, front) * _GAIN_OCTAVES, front.rounding()
-    else:
-        # A gas sensor that was quiet in training is not steadier than this.
-        alone = np.resize(front.levels.doubling * _STEADIEST_OCTAVES, front.size)
-        # A stream's level or baseline hardly changes within a recording, and would tell which one it is.
-        step = np.zeros(front.size)
-        step[:channels] = front.levels.doubling * _GAIN_OCTAVES * isinstance(front, SlidingFront)
+    step = front.doubling() * _GAIN_OCTAVES * (data.traits.muscle or data.traits.gas)
     channel = np.arange(front.size) % channels
     gains: Floats = np.outer(step, step) * (1 + (channel[:, None] == channel))
-    return gains + np.diag(alone**2)
+    return gains + np.diag(front.noise_floor() ** 2)
 
 
 @dataclass(frozen=True)
@@ -64,18 +46,15 @@ class ProjectionRecipe:
     @classmethod
     def choose(cls, data: Dataset, folds: Folds, options: TrainOptions) -> "ProjectionRecipe":
         classes = len(data.names)
-        # A stream is classified many times a second, so its axes are dear. A sniff's or a row's are not.
-        usual = {"emg": max(10, classes + classes % 2), "audio": 16}.get(data.sensor, max(24, classes))
-        dims = options.dims or min(usual, MAX_DIMS)
+        dims = options.dims or min(max(data.traits.dims, classes + classes % 2), MAX_DIMS)
         expected = [expected_change(data, view) for view in range(len(data.views))]
-        shrinkages = _EMG_SHRINKAGES if data.sensor == "emg" else search.SHRINKAGES
+        shrinkages = _EMG_SHRINKAGES if data.traits.hums else search.SHRINKAGES
         view, shrinkage = search.choose_projection(data.views, data.labels, folds, dims, expected, shrinkages)
         return cls(view, shrinkage, min(dims, data.fronts[view].size))
 
     def axes(self, data: Dataset, rows: Ints) -> Axes:
         features = data.views[self.view][rows]
-        front = data.fronts[self.view]
-        units = 1 if isinstance(front, WaveformFront) else np.resize(front.levels.units, front.size)
+        units = data.fronts[self.view].units()
         scatter = ClassScatter(features, data.labels[rows], expected_change(data, self.view), units)
         return scatter.axes(self.dims, self.shrinkage)
 
@@ -100,7 +79,7 @@ class VebfRecipe:
             layouts = [
                 replace(layout, per_class=options.per_class) for layout in layouts if layout.per_class == 1
             ]
-        if folds and isinstance(data.fronts[0], TableFront | SniffFront):
+        if folds and not data.fronts[0].streaming:
             # One neuron a class under a shared shape is small and learns from the fewest samples,
             # so anything more has to be clearly better.
             hits = search.try_layouts(
@@ -122,9 +101,9 @@ class VebfRecipe:
         layout = self._memory_layout(data.names, projection.dims, neurons.used)
         neurons = neurons.select(np.arange(neurons.used), layout.slots, layout.own_covariances)
 
-        effort = doubling(data.sensor, front) * np.log2(EFFORT_STEP) @ projection.matrix
+        effort = front.doubling() * data.traits.muscle * np.log2(EFFORT_STEP) @ projection.matrix
         # Overlapping windows say much the same thing, so a stream needs more of them to be convinced.
-        streaming = not isinstance(front, TableFront | SniffFront)
+        streaming = front.streaming
         return projection, VebfHead(
             layout,
             ridge=np.round(rule.ridge * COST_ONE).astype(np.int64),

@@ -1,0 +1,53 @@
+"""From users' recordings to the stretches that a front end is started on."""
+
+import logging
+from itertools import pairwise
+
+from edge_rbf.errors import DataError
+from edge_rbf.recordings.columns import listing
+from edge_rbf.recordings.recording import Recording
+from edge_rbf.recordings.sniffs import cut_sniffs
+
+log = logging.getLogger(__name__)
+
+
+def unbroken_runs(recording: Recording) -> list[Recording]:
+    """The runs of frames that share a label and have no gap among them."""
+    edges = pairwise([0, *recording.gaps, len(recording.frames)])
+    return [run for first, stop in edges for run in recording.cut(first, stop).runs()]
+
+
+def sniffs(recording: Recording, window: int = 0) -> list[Recording]:
+    """A recording is one sniff, unless its labels change or it plainly holds three exposures or more."""
+    runs = recording.runs()
+    if len(runs) > 1:
+        return cut_sniffs(recording)
+    if len(recording.frames) < 2.5 * window or len(found := cut_sniffs(recording)) < 3:
+        return runs
+    log.info("Cut %s into %d sniffs, at their onsets.", name_of(recording), len(found))
+    return found
+
+
+def long_enough(stretches: list[Recording], window: int, unit: str) -> list[Recording]:
+    """Those that have a whole window before any gap."""
+    lengths = [min((len(stretch.frames), *stretch.gaps)) for stretch in stretches]
+    kept = [stretch for stretch, length in zip(stretches, lengths, strict=True) if length >= window]
+    short = [
+        f"{name_of(stretch)} ({length}{', then frames were lost' * bool(stretch.gaps)})"
+        for stretch, length in zip(stretches, lengths, strict=True)
+        if length < window
+    ]
+    if not kept:
+        raise DataError(
+            f"Every recording is shorter than a {unit} of {window} frames: {listing(short, 3)}.",
+            "Record for longer, or check the rate.",
+        )
+    if short:
+        log.warning("Skipped, as shorter than a %s of %d frames: %s.", unit, window, listing(short, 5))
+    return kept
+
+
+def name_of(recording: Recording) -> str:
+    return (recording.source or "a recording") + (
+        f" from frame {recording.start + 1}" if recording.start else ""
+    )
