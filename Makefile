@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint format bench
 
 demo: .venv/has-compiler,measure
 	$(BIN)/edge-rbf demo
@@ -14,6 +14,10 @@ lint: .venv/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+format: .venv/has-lint .venv/has-test
+	$(BIN)/ruff format
+	git ls-files '*.c' '*.h' '*.cpp' '*.ino' ':!tests/fixtures' | xargs $(BIN)/clang-format -i
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks

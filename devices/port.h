@@ -41,8 +41,10 @@ bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size);
  * It is called once. */
 bool port_sensor_start(uint8_t channels, uint32_t period_us);
 
-/* Takes the oldest waiting frame, as raw counts. Returns 0 if none waits, 1 for a frame, and 2 for a
- * frame that follows a gap because the queue overflowed or a frame was missed. */
+/* A gap means that the queue overflowed or a frame was missed. */
+enum { PORT_NO_FRAME, PORT_FRAME, PORT_FRAME_AFTER_GAP };
+
+/* Takes the oldest waiting frame, as raw counts, and returns one of those three. */
 uint8_t port_sensor_read(int32_t *frame);
 
 #ifdef __cplusplus

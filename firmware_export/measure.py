@@ -34,7 +34,7 @@ class Work:
     decision: int
     #: From the features on.
     classifier: int
-    #: Learning one window, factoring the shapes again, and the next prediction. None without learning.
+    #: Learning one window, factoring the covariances again, and the next prediction. None without learning.
     lesson: int | None
     #: The deepest that any of these went.
     stack_bytes: int

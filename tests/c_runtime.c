@@ -5,11 +5,17 @@
 
 static erbf_t state;
 
-void init(void) { erbf_init(&state); }
-void class_name(int label, char *out) { erbf_class_name(&state, label, out, 128); }
+void init(void) {
+    erbf_init(&state);
+}
+void class_name(int label, char *out) {
+    erbf_class_name(&state, label, out, 128);
+}
 
 void samples(const float *values, int count, int32_t *out) {
-    for (int i = 0; i < count; i++) out[i] = erbf_sample(i % ERBF_CHANNELS, values[i]);
+    for (int i = 0; i < count; i++) {
+        out[i] = erbf_sample(i % ERBF_CHANNELS, values[i]);
+    }
 }
 
 /* With a label of 0 or more it learns each window, and otherwise it predicts. */
@@ -20,9 +26,15 @@ int run(const int32_t *values, int frames, int block, int label, int vote, int32
     erbf_restart(&state);
     for (int start = 0; start < frames; start += block) {
         const int count = frames - start < block ? frames - start : block;
-        for (int i = 0; i < count * ERBF_CHANNELS; i++) buffer[i] = (erbf_sample_t)values[start * ERBF_CHANNELS + i];
-        if (!(block == 1 ? erbf_push(&state, buffer) : erbf_push_block(&state, buffer, (uint16_t)count))) continue;
-        for (int i = 0; i < ERBF_FEATURES; i++) *features++ = state.features[i];
+        for (int i = 0; i < count * ERBF_CHANNELS; i++) {
+            buffer[i] = (erbf_sample_t)values[start * ERBF_CHANNELS + i];
+        }
+        if (!(block == 1 ? erbf_push(&state, buffer) : erbf_push_block(&state, buffer, (uint16_t)count))) {
+            continue;
+        }
+        for (int i = 0; i < ERBF_FEATURES; i++) {
+            *features++ = state.features[i];
+        }
         if (label < 0) {
             numbers[1] = erbf_predict(&state) == ERBF_UNKNOWN;
             numbers[0] = erbf_nearest(&state);
@@ -43,12 +55,24 @@ int run(const int32_t *values, int frames, int block, int label, int vote, int32
 }
 
 #if ERBF_LEARNS
-int add_class(const char *name) { return erbf_add_class(&state, name); }
-int forget(int label) { return erbf_forget(&state, label); }
-int still_needed(int label) { return erbf_still_needed(&state, label); }
-void recalibrate(void) { erbf_recalibrate(&state); }
-void finish(void) { erbf_finish(&state); }
-void read_memory(uint8_t *out) { memcpy(out, &state.memory, sizeof state.memory); }
+int add_class(const char *name) {
+    return erbf_add_class(&state, name);
+}
+int forget(int label) {
+    return erbf_forget(&state, label);
+}
+int still_needed(int label) {
+    return erbf_still_needed(&state, label);
+}
+void recalibrate(void) {
+    erbf_recalibrate(&state);
+}
+void finish(void) {
+    erbf_finish(&state);
+}
+void read_memory(uint8_t *out) {
+    memcpy(out, &state.memory, sizeof state.memory);
+}
 
 int write_memory(const uint8_t *bytes) {
     memcpy(&state.memory, bytes, sizeof state.memory);

@@ -13,7 +13,9 @@ static uint32_t next_random(void) {
 }
 
 int main(void) {
-    if (fread(rows, sizeof rows, 1, stdin) != 1) return 1;
+    if (fread(rows, sizeof rows, 1, stdin) != 1) {
+        return 1;
+    }
     erbf_init(&state);
     for (long step = 0; step < 1000000; step++) {
         const int row = step % 100000 < 20000 ? 0 : (int)(step % 3000);
@@ -25,7 +27,9 @@ int main(void) {
         }
         erbf_push(&state, frame);
         erbf_learn(&state, row % 3);
-        if (step % 500 == 0) erbf_predict(&state);
+        if (step % 500 == 0) {
+            erbf_predict(&state);
+        }
     }
     erbf_finish(&state);
     return fwrite(&state.memory, sizeof state.memory, 1, stdout) != 1;

@@ -20,8 +20,12 @@
 #define __SMUADX __smuadx
 #define __SMLAD __smlad
 #define __SMLALD __smlald
-#define __PKHBT(low, high, shift) \
-    ({ uint32_t both; __asm__("pkhbt %0, %1, %2, lsl %3" : "=r"(both) : "r"(low), "r"(high), "I"(shift)); both; })
+#define __PKHBT(low, high, shift)                                                                                      \
+    ({                                                                                                                 \
+        uint32_t both;                                                                                                 \
+        __asm__("pkhbt %0, %1, %2, lsl %3" : "=r"(both) : "r"(low), "r"(high), "I"(shift));                            \
+        both;                                                                                                          \
+    })
 #else
 __STATIC_FORCEINLINE int32_t __SSAT(int32_t value, int bits) {
     const int32_t top = (int32_t)((1u << (bits - 1)) - 1);

@@ -31,14 +31,22 @@ int step(void) {
         const arm_biquad_cascade_df2T_instance_f32 filter = {2, states[channel], sections};
         float *const span = signal[channel] + 1;
         arm_copy_f32(span - 1 + HOP, span - 1, 1 + SPAN - HOP);
-        for (int i = 0; i < HOP; i++) scratch[i] = input[i][channel];
+        for (int i = 0; i < HOP; i++) {
+            scratch[i] = input[i][channel];
+        }
         arm_biquad_cascade_df2T_f32(&filter, scratch, span + SPAN - HOP, HOP);
-        if (!RUNNING && hops < HOPS - 1) continue;
+        if (!RUNNING && hops < HOPS - 1) {
+            continue;
+        }
         measure(channel, span);
         arm_sub_f32(span, span - 1, scratch, SPAN);
         measure(CHANNELS + channel, scratch);
-        if (KINDS < 3) continue;
-        if (channel) arm_sub_f32(span, signal[channel - 1] + 1, scratch, SPAN);
+        if (KINDS < 3) {
+            continue;
+        }
+        if (channel) {
+            arm_sub_f32(span, signal[channel - 1] + 1, scratch, SPAN);
+        }
         measure(2 * CHANNELS + channel, channel ? scratch : span);
     }
     hops++;
@@ -46,7 +54,10 @@ int step(void) {
     float most = -1e30f, score;
     for (int label = 0; label < CLASSES; label++) {
         arm_dot_prod_f32(weights[label], features, KINDS * CHANNELS, &score);
-        if (score + biases[label] > most) most = score + biases[label], best = label;
+        if (score + biases[label] > most) {
+            most = score + biases[label];
+            best = label;
+        }
     }
     return best;
 }

@@ -13,12 +13,18 @@ int step(void) {
         SUM score = biases[label];
 #pragma GCC unroll 16
 #if WHOLE && defined(__ARM_FEATURE_DSP)
-        for (int i = 0; i < FEATURES / 2; i++)
+        for (int i = 0; i < FEATURES / 2; i++) {
             score = __smlad(((const pair_t *)weights[label])[i], ((const pair_t *)input)[i], score);
+        }
 #else
-        for (int i = 0; i < FEATURES; i++) score += weights[label][i] * input[i];
+        for (int i = 0; i < FEATURES; i++) {
+            score += weights[label][i] * input[i];
+        }
 #endif
-        if (!label || score > most) most = score, best = label;
+        if (!label || score > most) {
+            most = score;
+            best = label;
+        }
     }
     return best;
 }

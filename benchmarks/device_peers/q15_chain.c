@@ -29,21 +29,32 @@ int step(void) {
         const arm_biquad_casd_df1_inst_q15 filter = {2, states[channel], sections, 1};
         q15_t *const output = outputs[channel & 1] + 2;
         output[-1] = states[channel][6];
-        for (int i = 0; i < HOP; i++) scratch[i] = input[i][channel];
+        for (int i = 0; i < HOP; i++) {
+            scratch[i] = input[i][channel];
+        }
         arm_biquad_cascade_df1_fast_q15(&filter, scratch, output, HOP);
         measure(channel, output);
         arm_sub_q15(output, output - 1, scratch, HOP);
         measure(CHANNELS + channel, scratch);
-        if (KINDS < 3) continue;
-        if (channel) arm_sub_q15(output, outputs[~channel & 1] + 2, scratch, HOP);
+        if (KINDS < 3) {
+            continue;
+        }
+        if (channel) {
+            arm_sub_q15(output, outputs[~channel & 1] + 2, scratch, HOP);
+        }
         measure(2 * CHANNELS + channel, channel ? scratch : output);
     }
-    if (++oldest == HOPS) oldest = 0;
+    if (++oldest == HOPS) {
+        oldest = 0;
+    }
     int best = 0;
     q63_t most = INT64_MIN, score;
     for (int label = 0; label < CLASSES; label++) {
         arm_dot_prod_q15(weights[label], features, KINDS * CHANNELS, &score);
-        if (score + biases[label] > most) most = score + biases[label], best = label;
+        if (score + biases[label] > most) {
+            most = score + biases[label];
+            best = label;
+        }
     }
     return best;
 }

@@ -28,37 +28,52 @@ void port_init(void) {
 
 ISR(UART_VECTOR) {
     uint8_t byte = UDR0;
-    if (!inbox_full()) inbox_put(byte);
+    if (!inbox_full()) {
+        inbox_put(byte);
+    }
 }
 
-int port_read(void) { return inbox_take(); }
+int port_read(void) {
+    return inbox_take();
+}
 
 void port_write(uint8_t byte) {
-    while (!(UCSR0A & _BV(UDRE0))) {}
+    while (!(UCSR0A & _BV(UDRE0))) {
+    }
     UDR0 = byte;
 }
 
 /* The instruction after SEI always runs before an interrupt, so none is missed between the test and the sleep. */
 void port_idle(void) {
     cli();
-    if (inbox_empty() && frames_empty()) __asm__ volatile("sei\n\tsleep" ::: "memory");
+    if (inbox_empty() && frames_empty()) {
+        __asm__ volatile("sei\n\tsleep" ::: "memory");
+    }
     sei();
 }
 
-static void *eeprom_address(uint8_t bank, uint32_t offset) { return (void *)(uint16_t)bank_offset(bank, offset); }
+static void *eeprom_address(uint8_t bank, uint32_t offset) {
+    return (void *)(uint16_t)bank_offset(bank, offset);
+}
 
 /* EEPROM needs no erasing. */
-bool port_bank_erase(uint8_t bank) { return bank < 2; }
+bool port_bank_erase(uint8_t bank) {
+    return bank < 2;
+}
 
 /* A byte takes 3.4 ms and wears its cell, so only those that differ are written. */
 bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     eeprom_update_block(data, eeprom_address(bank, offset), size);
     return true;
 }
 
 bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     eeprom_read_block(data, eeprom_address(bank, offset), size);
     return true;
 }
@@ -68,7 +83,9 @@ static volatile uint16_t ticks_per_frame, ticks_left;
 static volatile bool sampling;
 
 #if OWN_SENSOR
-static bool sensor_on(uint32_t period_us) { return period_us > 0; }
+static bool sensor_on(uint32_t period_us) {
+    return period_us > 0;
+}
 
 /* Interrupts are let in, so that a slow sensor loses no serial byte. */
 static inline void begin_frame(void) {
@@ -83,7 +100,9 @@ static volatile uint8_t adc_channel;
 /* The ADC is exact to ten bits at 125 kHz, and somewhat less so at 250 kHz. A conversion takes 13 of its
  * clocks, and the interrupt that starts the next takes about one more. */
 static bool sensor_on(uint32_t period_us) {
-    if (period_us < 66UL * ERBF_CHANNELS) return false;
+    if (period_us < 66UL * ERBF_CHANNELS) {
+        return false;
+    }
     ADCSRA = _BV(ADEN) | _BV(ADIF) | _BV(ADIE) | (period_us < 125UL * ERBF_CHANNELS ? 6 : 7);
     return true;
 }
@@ -94,7 +113,9 @@ static inline __attribute__((always_inline)) void convert(uint8_t channel) {
     ADCSRA |= _BV(ADSC);
 }
 
-static inline void begin_frame(void) { convert(0); }
+static inline void begin_frame(void) {
+    convert(0);
+}
 
 ISR(ADC_vect) {
     uint8_t channel = adc_channel;
@@ -109,7 +130,9 @@ ISR(ADC_vect) {
 #endif
 
 ISR(TIMER1_COMPA_vect) {
-    if (--ticks_left) return;
+    if (--ticks_left) {
+        return;
+    }
     ticks_left = ticks_per_frame;
     if (sampling) { /* The last frame is still being read. */
         frames_miss();
@@ -121,7 +144,9 @@ ISR(TIMER1_COMPA_vect) {
 
 /* Timer 1 counts half microseconds in 16 bits, so a period over 32 ms takes several ticks. */
 bool port_sensor_start(uint8_t channels, uint32_t period_us) {
-    if (!frames_suit(channels, period_us) || period_us >> 30 || !sensor_on(period_us)) return false;
+    if (!frames_suit(channels, period_us) || period_us >> 30 || !sensor_on(period_us)) {
+        return false;
+    }
     uint16_t ticks = (uint16_t)(period_us >> 15) + 1;
     ticks_left = ticks_per_frame = ticks;
     TCCR1A = 0;
@@ -133,5 +158,7 @@ bool port_sensor_start(uint8_t channels, uint32_t period_us) {
     return true;
 }
 #else
-bool port_sensor_start(uint8_t channels, uint32_t period_us) { return frames_suit(channels, period_us); }
+bool port_sensor_start(uint8_t channels, uint32_t period_us) {
+    return frames_suit(channels, period_us);
+}
 #endif

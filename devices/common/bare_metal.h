@@ -8,12 +8,16 @@ int main(void);
 
 /* Compilers call these two by themselves. `volatile` keeps each loop from becoming a call to itself. */
 void *memcpy(void *to, const void *from, size_t size) {
-    for (size_t i = 0; i < size; i++) ((volatile uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+    for (size_t i = 0; i < size; i++) {
+        ((volatile uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+    }
     return to;
 }
 
 void *memset(void *to, int value, size_t size) {
-    for (size_t i = 0; i < size; i++) ((volatile uint8_t *)to)[i] = (uint8_t)value;
+    for (size_t i = 0; i < size; i++) {
+        ((volatile uint8_t *)to)[i] = (uint8_t)value;
+    }
     return to;
 }
 
@@ -22,7 +26,8 @@ void start(void) {
     memcpy(data_start, data_image, (uintptr_t)data_end - (uintptr_t)data_start);
     memset(bss_start, 0, (uintptr_t)bss_end - (uintptr_t)bss_start);
     main();
-    for (;;) {}
+    for (;;) {
+    }
 }
 
 /* Flash is programmed a word at a time, and the source may not be aligned. */

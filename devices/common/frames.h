@@ -5,6 +5,7 @@
  *   FRAMES_BUILT_IN 1 if it samples a 10-bit ADC by itself, unless OWN_SENSOR says that the user
  *                   supplies sensor_read */
 #include "model.h"
+#include "port.h"
 #include "sensor.h"
 
 #ifndef FRAMES_BUILT_IN
@@ -28,14 +29,22 @@ static volatile uint8_t frames_head, frames_tail;
 static volatile bool frames_broken;
 static bool frames_follow_gap;
 
-static inline uint8_t frames_after(uint8_t slot) { return slot == FRAMES_SLOTS - 1 ? 0 : (uint8_t)(slot + 1); }
-static inline bool frames_empty(void) { return frames_head == frames_tail; }
+static inline uint8_t frames_after(uint8_t slot) {
+    return slot == FRAMES_SLOTS - 1 ? 0 : (uint8_t)(slot + 1);
+}
+static inline bool frames_empty(void) {
+    return frames_head == frames_tail;
+}
 
 /* Queues the slot at frames_head, which the caller has filled. */
 static inline void frames_commit(void) {
     uint8_t next = frames_after(frames_head);
-    if (next == frames_tail) frames_broken = true;
-    if (!frames_broken) frames_head = next;
+    if (next == frames_tail) {
+        frames_broken = true;
+    }
+    if (!frames_broken) {
+        frames_head = next;
+    }
 }
 
 #if OWN_SENSOR
@@ -52,12 +61,16 @@ static inline void frames_sample(void) {
     int32_t frame[ERBF_CHANNELS];
     sensor_read(frame, ERBF_CHANNELS, frames_sampled);
     frames_sampled = frames_sampled == UINT32_MAX ? 1 : frames_sampled + 1; /* 0 means the start. */
-    for (uint8_t i = 0; i < ERBF_CHANNELS; i++) frames[frames_head][i] = FRAMES_NARROW(frame[i]);
+    for (uint8_t i = 0; i < ERBF_CHANNELS; i++) {
+        frames[frames_head][i] = FRAMES_NARROW(frame[i]);
+    }
     frames_commit();
 }
 
 static inline void frames_copy(uint8_t slot, int32_t *frame) {
-    for (uint8_t i = 0; i < ERBF_CHANNELS; i++) frame[i] = frames[slot][i];
+    for (uint8_t i = 0; i < ERBF_CHANNELS; i++) {
+        frame[i] = frames[slot][i];
+    }
 }
 #else
 /* Four readings share a byte for their top two bits, which buys an Uno three more frames. */
@@ -76,19 +89,23 @@ static inline __attribute__((always_inline)) void frames_put(uint8_t channel, ui
 static inline void frames_copy(uint8_t slot, int32_t *frame) {
     uint8_t tops = 0;
     for (uint8_t i = ERBF_CHANNELS; i--; tops >>= 2) {
-        if (i == ERBF_CHANNELS - 1 || i % 4 == 3) tops = frames[slot].tops[i / 4];
+        if (i == ERBF_CHANNELS - 1 || i % 4 == 3) {
+            tops = frames[slot].tops[i / 4];
+        }
         frame[i] = (tops & 3) << 8 | frames[slot].low[i];
     }
 }
 #endif
 
 /* A frame fell due and could not be taken. */
-static inline void frames_miss(void) { frames_broken = true; }
+static inline void frames_miss(void) {
+    frames_broken = true;
+}
 
 uint8_t port_sensor_read(int32_t *frame) {
-    uint8_t result = 0;
+    uint8_t result = PORT_NO_FRAME;
     if (!frames_empty()) {
-        result = frames_follow_gap ? 2 : 1;
+        result = frames_follow_gap ? PORT_FRAME_AFTER_GAP : PORT_FRAME;
         frames_follow_gap = false;
         frames_copy(frames_tail, frame);
         frames_tail = frames_after(frames_tail);
@@ -100,13 +117,15 @@ uint8_t port_sensor_read(int32_t *frame) {
     return result;
 }
 #else
-static inline bool frames_empty(void) { return true; }
+static inline bool frames_empty(void) {
+    return true;
+}
 static inline void frames_sample(void) {}
 static inline void frames_miss(void) {}
 
 uint8_t port_sensor_read(int32_t *frame) {
     (void)frame;
-    return 0;
+    return PORT_NO_FRAME;
 }
 #endif
 

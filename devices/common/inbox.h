@@ -7,9 +7,15 @@
 static volatile uint8_t inbox[INBOX_BYTES + 1];
 static volatile uint8_t inbox_head, inbox_tail;
 
-static inline uint8_t inbox_after(uint8_t index) { return index == INBOX_BYTES ? 0 : (uint8_t)(index + 1); }
-static inline bool inbox_empty(void) { return inbox_head == inbox_tail; }
-static inline bool inbox_full(void) { return inbox_after(inbox_head) == inbox_tail; }
+static inline uint8_t inbox_after(uint8_t index) {
+    return index == INBOX_BYTES ? 0 : (uint8_t)(index + 1);
+}
+static inline bool inbox_empty(void) {
+    return inbox_head == inbox_tail;
+}
+static inline bool inbox_full(void) {
+    return inbox_after(inbox_head) == inbox_tail;
+}
 
 /* The caller checks that there is room. */
 static inline void inbox_put(uint8_t byte) {
@@ -18,7 +24,9 @@ static inline void inbox_put(uint8_t byte) {
 }
 
 static inline int inbox_take(void) {
-    if (inbox_empty()) return -1;
+    if (inbox_empty()) {
+        return -1;
+    }
     uint8_t byte = inbox[inbox_tail];
     inbox_tail = inbox_after(inbox_tail);
     return byte;

@@ -42,7 +42,8 @@ enum { NVMC_READ, NVMC_WRITE, NVMC_ERASE };
 
 void port_init(void) {
     CLOCK_HFCLKSTART = 1; /* The RC oscillator is too inexact for a UART. */
-    while (!CLOCK_HFCLKSTARTED) {}
+    while (!CLOCK_HFCLKSTARTED) {
+    }
     GPIO_OUTSET = 1UL << TX_PIN;
     GPIO_PIN_CNF(TX_PIN) = 3;      /* output */
     GPIO_PIN_CNF(RX_PIN) = 3 << 2; /* input, pulled up */
@@ -71,11 +72,13 @@ static void uart_interrupt(void) {
 void port_write(uint8_t byte) {
     UART_TXDRDY = 0;
     UART_TXD = byte;
-    while (!UART_TXDRDY) {}
+    while (!UART_TXDRDY) {
+    }
 }
 
 static void flash_wait(void) {
-    while (!NVMC_READY) {}
+    while (!NVMC_READY) {
+    }
 }
 
 static void flash_mode(uint32_t mode) {
@@ -86,17 +89,23 @@ static void flash_mode(uint32_t mode) {
 /* Erasing is slow, so blank pages are left alone. */
 static bool page_is_blank(uint32_t address) {
     for (uint32_t i = 0; i < PAGE_BYTES; i += 4) {
-        if (REGISTER(address + i) != 0xFFFFFFFF) return false;
+        if (REGISTER(address + i) != 0xFFFFFFFF) {
+            return false;
+        }
     }
     return true;
 }
 
 bool port_bank_erase(uint8_t bank) {
-    if (!bank_holds(bank, 0, 0)) return false;
+    if (!bank_holds(bank, 0, 0)) {
+        return false;
+    }
     flash_mode(NVMC_ERASE);
     for (uint32_t offset = 0; offset < BANK_BYTES; offset += PAGE_BYTES) {
         uint32_t page = BANK_ADDRESS + bank_offset(bank, offset);
-        if (page_is_blank(page)) continue;
+        if (page_is_blank(page)) {
+            continue;
+        }
         before_halt(ERASE_US);
         NVMC_ERASEPAGE = page;
         flash_wait();
@@ -106,7 +115,9 @@ bool port_bank_erase(uint8_t bank) {
 }
 
 bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     uint32_t address = BANK_ADDRESS + bank_offset(bank, offset);
     bool written = true;
     flash_mode(NVMC_WRITE);
@@ -121,19 +132,25 @@ bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t s
 }
 
 bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     memcpy(data, (const void *)(uintptr_t)(BANK_ADDRESS + bank_offset(bank, offset)), size);
     return true;
 }
 
 static void timer_interrupt(void) {
-    if (!TIMER_COMPARE0) return;
+    if (!TIMER_COMPARE0) {
+        return;
+    }
     TIMER_COMPARE0 = 0;
     frames_sample();
 }
 
 bool port_sensor_start(uint8_t channels, uint32_t period_us) {
-    if (!frames_suit(channels, period_us)) return false;
+    if (!frames_suit(channels, period_us)) {
+        return false;
+    }
     TIMER_BITMODE = 3;   /* 32 bits, which only TIMER0 has */
     TIMER_PRESCALER = 4; /* 1 MHz */
     TIMER_CLEAR = 1;

@@ -10,7 +10,9 @@
 #include <winsock2.h>
 typedef SOCKET socket_t;
 typedef int socklen_t;
-static uint64_t now_us(void) { return GetTickCount64() * 1000; }
+static uint64_t now_us(void) {
+    return GetTickCount64() * 1000;
+}
 static void start_sockets(void) {
     WSADATA details;
     WSAStartup(MAKEWORD(2, 2), &details);
@@ -30,7 +32,9 @@ static uint64_t now_us(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
-static void start_sockets(void) { signal(SIGPIPE, SIG_IGN); }
+static void start_sockets(void) {
+    signal(SIGPIPE, SIG_IGN);
+}
 #endif
 
 #include "common/banks.h"
@@ -43,7 +47,9 @@ static FILE *banks;
 static uint64_t frame_due, frame_period; /* A period of 0 means that the sensor is off. */
 
 static void require(bool succeeded, const char *what) {
-    if (succeeded) return;
+    if (succeeded) {
+        return;
+    }
     perror(what);
     exit(1);
 }
@@ -82,21 +88,27 @@ static void hang_up(void) {
 static void flush(void) {
     for (int done = 0; done < unsent_count && host != INVALID_SOCKET;) {
         int count = (int)send(host, unsent + done, (size_t)(unsent_count - done), 0);
-        if (count <= 0) hang_up();
+        if (count <= 0) {
+            hang_up();
+        }
         done += count;
     }
     unsent_count = 0;
 }
 
 static void receive(uint64_t wait_us) {
-    if (received_next < received_count) return;
+    if (received_next < received_count) {
+        return;
+    }
     flush();
     socket_t watched = host == INVALID_SOCKET ? listener : host;
     struct timeval limit = {(long)(wait_us / 1000000), (int)(wait_us % 1000000)};
     fd_set ready;
     FD_ZERO(&ready);
     FD_SET(watched, &ready);
-    if (select((int)watched + 1, &ready, NULL, NULL, &limit) <= 0) return;
+    if (select((int)watched + 1, &ready, NULL, NULL, &limit) <= 0) {
+        return;
+    }
     if (host == INVALID_SOCKET) {
         host = accept(listener, NULL, NULL);
         switch_on(host, IPPROTO_TCP, TCP_NODELAY);
@@ -104,11 +116,15 @@ static void receive(uint64_t wait_us) {
     }
     received_next = 0;
     received_count = (int)recv(host, received, sizeof received, 0);
-    if (received_count <= 0) hang_up();
+    if (received_count <= 0) {
+        hang_up();
+    }
 }
 
 static uint64_t until_next_frame_us(void) {
-    if (!frame_period) return 60000000;
+    if (!frame_period) {
+        return 60000000;
+    }
     uint64_t now = now_us();
     return now >= frame_due ? 0 : frame_due - now;
 }
@@ -116,7 +132,9 @@ static uint64_t until_next_frame_us(void) {
 /* This stands in for the timer interrupt. A late frame waits its turn, so none is ever lost. */
 static void sample_if_due(void) {
 #if HAS_SENSOR
-    if (!frames_empty() || until_next_frame_us()) return;
+    if (!frames_empty() || until_next_frame_us()) {
+        return;
+    }
     frame_due += frame_period;
     frames_sample();
 #endif
@@ -129,12 +147,16 @@ int port_read(void) {
 }
 
 void port_write(uint8_t byte) {
-    if (unsent_count == (int)sizeof unsent) flush();
+    if (unsent_count == (int)sizeof unsent) {
+        flush();
+    }
     unsent[unsent_count++] = (char)byte;
 }
 
 void port_idle(void) {
-    if (frames_empty()) receive(until_next_frame_us());
+    if (frames_empty()) {
+        receive(until_next_frame_us());
+    }
     sample_if_due();
 }
 
@@ -143,8 +165,12 @@ static bool seek(uint8_t bank, uint32_t offset, uint16_t size) {
 }
 
 bool port_bank_erase(uint8_t bank) {
-    if (!seek(bank, 0, 0)) return false;
-    for (uint32_t i = 0; i < BANK_BYTES; i++) putc(0xFF, banks);
+    if (!seek(bank, 0, 0)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < BANK_BYTES; i++) {
+        putc(0xFF, banks);
+    }
     return !fflush(banks) && !ferror(banks);
 }
 
@@ -153,13 +179,19 @@ bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t s
 }
 
 bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
-    if (!seek(bank, offset, size)) return false;
-    for (size_t i = fread(data, 1, size, banks); i < size; i++) ((uint8_t *)data)[i] = 0xFF;
+    if (!seek(bank, offset, size)) {
+        return false;
+    }
+    for (size_t i = fread(data, 1, size, banks); i < size; i++) {
+        ((uint8_t *)data)[i] = 0xFF;
+    }
     return !ferror(banks);
 }
 
 bool port_sensor_start(uint8_t channels, uint32_t period_us) {
-    if (!frames_suit(channels, period_us)) return false;
+    if (!frames_suit(channels, period_us)) {
+        return false;
+    }
     frame_period = period_us;
     frame_due = now_us() + period_us;
     return true;

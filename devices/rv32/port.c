@@ -30,7 +30,9 @@
 #define CSR_SET(name, bits) __asm__ volatile(CSR("csrs " name ", %0")::"r"(bits) : "memory")
 #define CSR_CLEAR(name, bits) __asm__ volatile(CSR("csrc " name ", %0")::"r"(bits) : "memory")
 
-__attribute__((section(".boot"), naked)) void boot(void) { __asm__("la sp, stack_top\ntail start"); }
+__attribute__((section(".boot"), naked)) void boot(void) {
+    __asm__("la sp, stack_top\ntail start");
+}
 
 static volatile uint64_t frame_due, frame_ticks;
 
@@ -60,8 +62,12 @@ __attribute__((interrupt("machine"), aligned(4))) static void machine_interrupt(
         return;
     }
     uint32_t claim = PLIC_CLAIM;
-    while (!inbox_full() && (UART_LSR & 1)) inbox_put(UART_DATA);
-    if (inbox_full()) CSR_CLEAR("mie", MIE_EXTERNAL); /* until port_read makes room */
+    while (!inbox_full() && (UART_LSR & 1)) {
+        inbox_put(UART_DATA);
+    }
+    if (inbox_full()) {
+        CSR_CLEAR("mie", MIE_EXTERNAL); /* until port_read makes room */
+    }
     PLIC_CLAIM = claim;
 }
 
@@ -69,7 +75,7 @@ void port_init(void) {
     UART_LCR = 0x80;
     UART_DATA = 2; /* 3,686,400 Hz / 16 / 2 = 115,200 baud */
     UART_IER = 0;
-    UART_LCR = 3; /* 8N1 */
+    UART_LCR = 3;    /* 8N1 */
     UART_FCR = 0xC1; /* Use the FIFOs, and empty them. */
     (void)UART_DATA; /* If a byte came before that, QEMU takes no more until one is read. */
     UART_IER = 1;
@@ -83,19 +89,24 @@ void port_init(void) {
 
 int port_read(void) {
     int byte = inbox_take();
-    if (byte < 0) CSR_SET("mie", MIE_EXTERNAL);
+    if (byte < 0) {
+        CSR_SET("mie", MIE_EXTERNAL);
+    }
     return byte;
 }
 
 void port_write(uint8_t byte) {
-    while (!(UART_LSR & 0x20)) {}
+    while (!(UART_LSR & 0x20)) {
+    }
     UART_DATA = byte;
 }
 
 void port_idle(void) {
     CSR_CLEAR("mstatus", MSTATUS_MIE);
     CSR_SET("mie", MIE_EXTERNAL);
-    if (inbox_empty() && frames_empty()) __asm__ volatile("wfi");
+    if (inbox_empty() && frames_empty()) {
+        __asm__ volatile("wfi");
+    }
     CSR_SET("mstatus", MSTATUS_MIE);
 }
 
@@ -104,25 +115,33 @@ static void *bank_address(uint8_t bank, uint32_t offset) {
 }
 
 bool port_bank_erase(uint8_t bank) {
-    if (!bank_holds(bank, 0, 0)) return false;
+    if (!bank_holds(bank, 0, 0)) {
+        return false;
+    }
     memset(bank_address(bank, 0), 0xFF, BANK_BYTES);
     return true;
 }
 
 bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     memcpy(bank_address(bank, offset), data, size);
     return true;
 }
 
 bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     memcpy(data, bank_address(bank, offset), size);
     return true;
 }
 
 bool port_sensor_start(uint8_t channels, uint32_t period_us) {
-    if (!frames_suit(channels, period_us)) return false;
+    if (!frames_suit(channels, period_us)) {
+        return false;
+    }
     frame_ticks = (uint64_t)period_us * MTIME_MHZ;
     frame_due = now();
     schedule_frame();

@@ -47,22 +47,29 @@
 
 /* QEMU has neither the clock controller nor the flash controller, and their registers read as zero. On a chip
  * the option bytes are not zero. QEMU's core runs at 168 MHz as it is, and RAM stands in for the banks. */
-static bool emulated(void) { return FLASH_OPTCR == 0; }
+static bool emulated(void) {
+    return FLASH_OPTCR == 0;
+}
 
 /* The internal 16 MHz oscillator suits a board with any crystal: 16 / 8 * 168 / 2 = 168 MHz. */
 static void start_clock(void) {
     FLASH_ACR = 5 | 7UL << 8; /* five wait states; prefetch and both caches */
-    while ((FLASH_ACR & 7) != 5) {}
+    while ((FLASH_ACR & 7) != 5) {
+    }
     RCC_PLLCFGR = (RCC_PLLCFGR & 0xF0BC8000) | 8 | 168UL << 6 | 7UL << 24;
     RCC_CR |= RCC_PLLON;
-    while (!(RCC_CR & RCC_PLLRDY)) {}
+    while (!(RCC_CR & RCC_PLLRDY)) {
+    }
     RCC_CFGR = 5UL << 10 | 4UL << 13; /* APB1 at 42 MHz, APB2 at 84 MHz */
     RCC_CFGR |= 2;
-    while ((RCC_CFGR >> 2 & 3) != 2) {}
+    while ((RCC_CFGR >> 2 & 3) != 2) {
+    }
 }
 
 void port_init(void) {
-    if (!emulated()) start_clock();
+    if (!emulated()) {
+        start_clock();
+    }
     RCC_AHB1ENR |= 1UL << 0; /* GPIOA */
     RCC_APB2ENR |= 1UL << 4; /* USART1 */
     (void)RCC_APB2ENR;       /* A clock takes two bus cycles to start. */
@@ -83,7 +90,8 @@ static void uart_interrupt(void) {
 }
 
 void port_write(uint8_t byte) {
-    while (!(USART_SR & USART_TXE)) {}
+    while (!(USART_SR & USART_TXE)) {
+    }
     USART_DR = byte;
 }
 
@@ -102,7 +110,8 @@ static void flash_begin(uint32_t operation) {
 
 static void flash_wait(void) {
     __asm__ volatile("dsb" ::: "memory");
-    while (FLASH_SR & FLASH_BSY) {}
+    while (FLASH_SR & FLASH_BSY) {
+    }
 }
 
 /* The data cache may still hold what was there before, and it can be reset only while it is off. */
@@ -116,8 +125,12 @@ static bool flash_end(void) {
 }
 
 bool port_bank_erase(uint8_t bank) {
-    if (!bank_holds(bank, 0, 0)) return false;
-    if (emulated()) memset((void *)bank_address(bank, 0), 0xFF, BANK_BYTES);
+    if (!bank_holds(bank, 0, 0)) {
+        return false;
+    }
+    if (emulated()) {
+        memset((void *)bank_address(bank, 0), 0xFF, BANK_BYTES);
+    }
     flash_begin(FLASH_SER | (1UL + bank) << 3);
     before_halt(ERASE_US);
     FLASH_CR |= FLASH_STRT;
@@ -126,7 +139,9 @@ bool port_bank_erase(uint8_t bank) {
 }
 
 bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     uintptr_t address = bank_address(bank, offset);
     flash_begin(FLASH_PG);
     for (uint32_t i = 0; i < size; i += 4) {
@@ -137,7 +152,9 @@ bool port_bank_write(uint8_t bank, uint32_t offset, const void *data, uint16_t s
 }
 
 bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
-    if (!bank_holds(bank, offset, size)) return false;
+    if (!bank_holds(bank, offset, size)) {
+        return false;
+    }
     memcpy(data, (const void *)bank_address(bank, offset), size);
     return true;
 }
@@ -146,13 +163,17 @@ bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
 static volatile uint32_t ticks_per_frame, ticks_left;
 
 static void timer_interrupt(void) {
-    if (--ticks_left) return;
+    if (--ticks_left) {
+        return;
+    }
     ticks_left = ticks_per_frame;
     frames_sample();
 }
 
 bool port_sensor_start(uint8_t channels, uint32_t period_us) {
-    if (!frames_suit(channels, period_us)) return false;
+    if (!frames_suit(channels, period_us)) {
+        return false;
+    }
     uint32_t ticks = period_us / 90000 + 1;
     ticks_left = ticks_per_frame = ticks;
     SCB_SHPR3 = 0xC0UL << 24; /* The UART may interrupt a slow sensor. */

@@ -5,6 +5,8 @@
 
 #define UART_VECTOR USART_RX_vect
 
-static inline void adc_select(uint8_t channel) { ADMUX = _BV(REFS0) | channel; /* against AVcc */ }
+static inline void adc_select(uint8_t channel) {
+    ADMUX = _BV(REFS0) | channel; /* against AVcc */
+}
 
 #include "common/avr.h"

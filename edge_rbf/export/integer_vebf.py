@@ -1,4 +1,4 @@
-"""The runtime's shape.h and vebf.h: prediction with a VEBF classifier, in a board's arithmetic."""
+"""The runtime's covariance.h and vebf.h: prediction with a VEBF classifier, in a board's arithmetic."""
 
 from typing import Any
 
@@ -107,7 +107,7 @@ class IntegerVebf:
             "fixed_centre": even(self.centres),
             "fixed_bias": self.bias.astype(np.int32),
         }
-        return constants, arrays, ("vebf_state",), ("shape", "vebf", "names", "learn", "lesson")
+        return constants, arrays, ("vebf_state",), ("covariance", "vebf", "names", "learn", "lesson")
 
     def _white(self, points: Ints) -> Ints:
         return whiten(self.gain[0], self.mix[0], points)

@@ -3,11 +3,15 @@
 
 static erbf_t classifier;
 
-void example_start(void) { erbf_init(&classifier); }
+void example_start(void) {
+    erbf_init(&classifier);
+}
 
 /* True when there is a new decision, which is a class index or ERBF_UNKNOWN. */
 bool example_frame(const erbf_sample_t *frame, int *label) {
-    if (!erbf_push(&classifier, frame)) return false;
+    if (!erbf_push(&classifier, frame)) {
+        return false;
+    }
     *label = erbf_predict(&classifier);
     return true;
 }

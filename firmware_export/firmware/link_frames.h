@@ -31,7 +31,7 @@ static erbf_sample_t link_clamp(int32_t value) {
 /* The latest decision, in LINK_DECISION_BYTES. */
 static void link_put_decision(erbf_link_t *link, uint8_t *out) {
     erbf_t *model = &link->model;
-    out = link_put(out, (uint32_t)erbf_nearest(model) | (link->decision == ERBF_UNKNOWN ? 0x8000u : 0u), 2);
+    out = link_put(out, (uint32_t)erbf_nearest(model) | (link->decision == ERBF_UNKNOWN ? LINK_UNKNOWN_BIT : 0u), 2);
     *out++ = erbf_confidence(model);
     *out++ = erbf_strength(model);
     *out++ = erbf_drift(model);
@@ -182,7 +182,7 @@ static uint8_t link_sense(erbf_link_t *link) {
         return LINK_FRAME;
     }
     link->frames++;
-    if (got == 2u) {
+    if (got == PORT_FRAME_AFTER_GAP) {
         link->gaps++;
         erbf_skip_gap(&link->model);
     }

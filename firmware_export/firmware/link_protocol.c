@@ -96,7 +96,8 @@ static uint8_t link_read(erbf_link_t *link, const uint8_t *in, uint16_t size) {
         return LINK_BAD_REQUEST;
     }
     uint16_t count = (uint16_t)link_get(in + 5, 2);
-    for (uint32_t at = link_get(in + 1, 4); count && at < end && link_has_room(link, 1); at++, count--) {
+    for (uint32_t at = link_get(in + 1, 4); count && at < end && link_has_room(link, 1); at++) {
+        count--;
         link->reply[link->reply_size++] = in[0] == LINK_MODEL_FILE ? erbf_rom_u8(region + at) : region[at];
     }
     return LINK_OK;
@@ -173,8 +174,8 @@ static void link_serve(erbf_link_t *link, uint16_t size) {
     /* The same number again means that the reply was lost. Obeying again would learn a window twice. */
     if (command == LINK_HELLO || link->mode == LINK_ALONE || sequence != link->reply[1]) {
         link->reply_size = LINK_HEAD_BYTES;
-        link->reply[0] = link_obey(link, command, link->request.bytes + LINK_HEAD_BYTES,
-                                   (uint16_t)(size - LINK_HEAD_BYTES));
+        link->reply[0] =
+            link_obey(link, command, link->request.bytes + LINK_HEAD_BYTES, (uint16_t)(size - LINK_HEAD_BYTES));
         link->reply[1] = sequence;
     }
     link_send(link->reply, link->reply_size);

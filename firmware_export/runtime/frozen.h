@@ -10,10 +10,13 @@ static inline uint8_t erbf_unit_label(const erbf_t *state, int unit) {
     return erbf_rom_u8(erbf_fixed_label + unit);
 }
 
-static inline int32_t erbf_unit_cost(const erbf_t *state, int unit) { return state->head.cost[unit]; }
+static inline int32_t erbf_unit_cost(const erbf_t *state, int unit) {
+    return state->head.cost[unit];
+}
 
 static inline int32_t erbf_unit_novelty(const erbf_t *state, int unit, int32_t cost) {
-    (void)unit, (void)cost;
+    (void)unit;
+    (void)cost;
     return state->head.novelty;
 }
 

@@ -1,11 +1,17 @@
 /* Teaching. A lesson is any number of these calls, and ends with erbf_finish. */
 
 #if ERBF_LEARNS
+#define ERBF_FEATURE_RAIL 32767
+#define ERBF_POINT_RAIL 16383
+
 typedef char erbf_memory_has_no_padding[sizeof(erbf_memory_t) == ERBF_MEMORY_BYTES ? 1 : -1];
 
 static inline bool erbf_at_rail(const int16_t *vector, int length, int32_t rail) {
-    while (length--)
-        if (vector[length] >= rail || vector[length] <= -rail) return true;
+    while (length--) {
+        if (vector[length] >= rail || vector[length] <= -rail) {
+            return true;
+        }
+    }
     return false;
 }
 
@@ -13,12 +19,22 @@ static inline bool erbf_at_rail(const int16_t *vector, int length, int32_t rail)
  * class, no window yet, or if the window is beyond the range that the model can represent. */
 ERBF_SHARED bool erbf_learn(erbf_t *state, int label) {
     erbf_memory_t *memory = &state->memory;
-    if (label < 0 || label >= memory->classes || !state->has_window) return false;
-    if (erbf_at_rail(state->features, ERBF_FEATURES, 32767)) return false;
-    if (erbf_at_rail(state->point, ERBF_DIMS, 16383)) return false;
-    if (state->head.recalibrating && memory->weight[0] > ERBF_KEEP) erbf_fade(memory, 0, ERBF_KEEP);
+    if (label < 0 || label >= memory->classes || !state->has_window) {
+        return false;
+    }
+    if (erbf_at_rail(state->features, ERBF_FEATURES, ERBF_FEATURE_RAIL)) {
+        return false;
+    }
+    if (erbf_at_rail(state->point, ERBF_DIMS, ERBF_POINT_RAIL)) {
+        return false;
+    }
+    if (state->head.recalibrating && memory->weight[0] > ERBF_KEEP) {
+        erbf_fade(memory, 0, ERBF_KEEP);
+    }
     state->head.recalibrating = false;
-    if (state->head.misses[label] == ERBF_STALE) erbf_remove_neurons(memory, label);
+    if (state->head.misses[label] == ERBF_STALE) {
+        erbf_remove_neurons(memory, label);
+    }
     erbf_learn_point(state, label);
     state->head.fresh = false;
     return true;
@@ -27,7 +43,9 @@ ERBF_SHARED bool erbf_learn(erbf_t *state, int label) {
 /* Says that the sensor has changed: the next sample of each class replaces what was known of that class.
  * Teach every class. One that is left where it was can lose its samples to those that have moved. */
 static inline void erbf_recalibrate(erbf_t *state) {
-    for (int label = 0; label < ERBF_MAX_CLASSES; label++) ((volatile uint8_t *)state->head.misses)[label] = ERBF_STALE;
+    for (int label = 0; label < ERBF_MAX_CLASSES; label++) {
+        ((volatile uint8_t *)state->head.misses)[label] = ERBF_STALE;
+    }
     state->head.recalibrating = true;
     state->drift = 0;
 }
@@ -42,8 +60,11 @@ static inline int erbf_find_class(const erbf_t *state, const char *name) {
     for (int label = 0; label < state->memory.classes; label++) {
         bool rom;
         const uint8_t *known = erbf_find_name(state, label, &rom);
-        for (const char *letter = name; erbf_name_byte(known++, rom) == (uint8_t)*letter; letter++)
-            if (!*letter) return label;
+        for (const char *letter = name; erbf_name_byte(known++, rom) == (uint8_t)*letter; letter++) {
+            if (!*letter) {
+                return label;
+            }
+        }
     }
     return -1;
 }
@@ -53,12 +74,20 @@ static inline int erbf_find_class(const erbf_t *state, const char *name) {
 ERBF_SHARED int erbf_add_class(erbf_t *state, const char *name) {
     erbf_memory_t *memory = &state->memory;
     const int known = erbf_find_class(state, name);
-    if (known >= 0) return known;
+    if (known >= 0) {
+        return known;
+    }
     const int at = erbf_taught_name_at(memory, memory->classes);
     int size = 1;
-    while (at + size <= ERBF_NAME_BYTES && size <= ERBF_LONGEST_NAME + 1 && name[size - 1]) size++;
-    if (size == 1 || size > ERBF_LONGEST_NAME + 1 || at + size > ERBF_NAME_BYTES) return -1;
-    if (memory->classes == ERBF_MAX_CLASSES) return -1;
+    while (at + size <= ERBF_NAME_BYTES && size <= ERBF_LONGEST_NAME + 1 && name[size - 1]) {
+        size++;
+    }
+    if (size == 1 || size > ERBF_LONGEST_NAME + 1 || at + size > ERBF_NAME_BYTES) {
+        return -1;
+    }
+    if (memory->classes == ERBF_MAX_CLASSES) {
+        return -1;
+    }
     erbf_copy(memory->names + at, name, (size_t)size);
     memory->name_index[memory->classes] = ERBF_TAUGHT_NAME;
     return memory->classes++;
@@ -67,10 +96,14 @@ ERBF_SHARED int erbf_add_class(erbf_t *state, const char *name) {
 /* Removes a class; those after it move down by one. Returns false if no other class has been learned. */
 ERBF_SHARED bool erbf_forget(erbf_t *state, int label) {
     erbf_memory_t *memory = &state->memory;
-    int32_t gap;
-    if (label < 0 || label >= memory->classes || erbf_nearest_neuron(state, label, false, &gap) < 0) return false;
+    int32_t distance;
+    if (label < 0 || label >= memory->classes || erbf_nearest_neuron(state, label, false, &distance) < 0) {
+        return false;
+    }
     erbf_remove_neurons(memory, label);
-    for (int n = 0; n < memory->neurons; n++) memory->label[n] -= memory->label[n] > label;
+    for (int n = 0; n < memory->neurons; n++) {
+        memory->label[n] -= memory->label[n] > label;
+    }
     const int start = erbf_taught_name_at(memory, label), end = erbf_taught_name_at(memory, label + 1);
     erbf_copy(memory->names + start, memory->names + end, (size_t)(ERBF_NAME_BYTES - end));
     erbf_clear(memory->names + ERBF_NAME_BYTES - (end - start), (size_t)(end - start));
@@ -85,8 +118,11 @@ ERBF_SHARED bool erbf_forget(erbf_t *state, int label) {
 
 /* Ends a lesson. A class that was added but never got a sample is dropped. */
 ERBF_SHARED void erbf_finish(erbf_t *state) {
-    for (int label = state->memory.classes - 1; label >= 0; label--)
-        if (!erbf_class_samples(&state->memory, label)) erbf_forget(state, label);
+    for (int label = state->memory.classes - 1; label >= 0; label--) {
+        if (!erbf_class_samples(&state->memory, label)) {
+            erbf_forget(state, label);
+        }
+    }
     erbf_clear(state->head.misses, sizeof state->head.misses);
     state->head.recalibrating = false;
 }
@@ -94,38 +130,60 @@ ERBF_SHARED void erbf_finish(erbf_t *state) {
 /* Goes back to what was known when this header was exported. */
 ERBF_SHARED void erbf_reset(erbf_t *state) {
     volatile uint8_t *bytes = (volatile uint8_t *)&state->memory;
-    for (size_t i = 0; i < sizeof state->memory; i++) bytes[i] = erbf_rom_u8(erbf_factory + i);
+    for (size_t i = 0; i < sizeof state->memory; i++) {
+        bytes[i] = erbf_rom_u8(erbf_factory + i);
+    }
     erbf_clear(&state->head, sizeof state->head);
     state->nearest = 0;
 }
 
 /* Checks all that the runtime's bounds and overflow arguments rely on. */
 static inline bool erbf_memory_valid(const erbf_memory_t *memory) {
-    if (!memory->neurons || memory->neurons > ERBF_SLOTS || memory->classes > ERBF_MAX_CLASSES) return false;
+    if (!memory->neurons || memory->neurons > ERBF_SLOTS || memory->classes > ERBF_MAX_CLASSES) {
+        return false;
+    }
     for (int n = 0; n < ERBF_SLOTS; n++) {
         const bool used = n < memory->neurons;
-        if (used && memory->label[n] >= memory->classes) return false;
-        if (used && (!memory->count[n] || memory->count[n] > ERBF_MAX_COUNT)) return false;
-        for (int i = 0; i < ERBF_STRIDE; i++)
-            if (memory->centre[n][i] != (i < ERBF_DIMS ? erbf_clamp(memory->centre[n][i], ERBF_POINT_BITS) : 0))
+        if (used && memory->label[n] >= memory->classes) {
+            return false;
+        }
+        if (used && (!memory->count[n] || memory->count[n] > ERBF_MAX_COUNT)) {
+            return false;
+        }
+        for (int i = 0; i < ERBF_STRIDE; i++) {
+            if (memory->centre[n][i] != (i < ERBF_DIMS ? erbf_clamp(memory->centre[n][i], ERBF_POINT_BITS) : 0)) {
                 return false;
+            }
+        }
     }
-    for (int shape = 0; shape < ERBF_SHAPES; shape++) {
-        const int32_t *entry = memory->scatter[shape];
+    for (int covariance = 0; covariance < ERBF_COVARIANCES; covariance++) {
+        const int32_t *entry = memory->scatter[covariance];
         uint32_t trace = 0;
         for (int i = 0; i < ERBF_DIMS; i++) {
-            for (int j = 0; j < i; j++)
-                if (erbf_abs(*entry++) > ERBF_MAX_TRACE) return false;
-            if (*entry < 0 || (trace += (uint32_t)*entry++) > ERBF_MAX_TRACE) return false;
+            for (int j = 0; j < i; j++) {
+                if (erbf_abs(*entry++) > ERBF_MAX_TRACE) {
+                    return false;
+                }
+            }
+            if (*entry < 0 || (trace += (uint32_t)*entry++) > ERBF_MAX_TRACE) {
+                return false;
+            }
         }
-        if (memory->weight[shape] >= ERBF_MAX_WEIGHT) return false;
+        if (memory->weight[covariance] >= ERBF_MAX_WEIGHT) {
+            return false;
+        }
     }
     int unread = 0; /* taught names that must still be found */
     for (int label = 0; label < memory->classes; label++) {
-        if (memory->name_index[label] == ERBF_TAUGHT_NAME) unread++;
-        else if (memory->name_index[label] >= ERBF_TRAINED_CLASSES) return false;
+        if (memory->name_index[label] == ERBF_TAUGHT_NAME) {
+            unread++;
+        } else if (memory->name_index[label] >= ERBF_TRAINED_CLASSES) {
+            return false;
+        }
     }
-    for (int i = 0; i < ERBF_NAME_BYTES; i++) unread -= !memory->names[i];
+    for (int i = 0; i < ERBF_NAME_BYTES; i++) {
+        unread -= !memory->names[i];
+    }
     return unread <= 0;
 }
 

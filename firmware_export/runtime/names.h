@@ -11,11 +11,15 @@ static inline int erbf_class_count(const erbf_t *state) {
 #endif
 }
 
-static inline uint8_t erbf_name_byte(const uint8_t *at, bool rom) { return rom ? erbf_rom_u8(at) : *at; }
+static inline uint8_t erbf_name_byte(const uint8_t *at, bool rom) {
+    return rom ? erbf_rom_u8(at) : *at;
+}
 
 /* Steps over `count` names. */
 static inline const uint8_t *erbf_skip_names(const uint8_t *name, bool rom, int count) {
-    while (count) count -= !erbf_name_byte(name++, rom);
+    while (count) {
+        count -= !erbf_name_byte(name++, rom);
+    }
     return name;
 }
 
@@ -23,7 +27,9 @@ static inline const uint8_t *erbf_skip_names(const uint8_t *name, bool rom, int 
 /* Where the taught name of `label` starts, or would start, in the memory's names. */
 ERBF_SHARED int erbf_taught_name_at(const erbf_memory_t *memory, int label) {
     int before = 0;
-    while (label--) before += memory->name_index[label] == ERBF_TAUGHT_NAME;
+    while (label--) {
+        before += memory->name_index[label] == ERBF_TAUGHT_NAME;
+    }
     return (int)(erbf_skip_names(memory->names, false, before) - memory->names);
 }
 #endif
@@ -32,7 +38,9 @@ static inline const uint8_t *erbf_find_name(const erbf_t *state, int label, bool
 #if ERBF_LEARNS
     const erbf_memory_t *memory = &state->memory;
     *rom = memory->name_index[label] != ERBF_TAUGHT_NAME;
-    if (*rom) return erbf_skip_names(erbf_trained_names, true, memory->name_index[label]);
+    if (*rom) {
+        return erbf_skip_names(erbf_trained_names, true, memory->name_index[label]);
+    }
     return memory->names + erbf_taught_name_at(memory, label);
 #else
     (void)state;
@@ -45,12 +53,15 @@ static inline const uint8_t *erbf_find_name(const erbf_t *state, int label, bool
  * The name of ERBF_UNKNOWN, or of any other class that does not exist, is empty. */
 static inline uint8_t erbf_class_name(const erbf_t *state, int label, char *out, uint8_t size) {
     uint8_t length = 0;
-    if (!size) return 0;
+    if (!size) {
+        return 0;
+    }
     if (label >= 0 && label < erbf_class_count(state)) {
         bool rom;
         const uint8_t *name = erbf_find_name(state, label, &rom);
-        for (; length < size - 1 && erbf_name_byte(name + length, rom); length++)
+        for (; length < size - 1 && erbf_name_byte(name + length, rom); length++) {
             out[length] = (char)erbf_name_byte(name + length, rom);
+        }
     }
     out[length] = 0;
     return length;

@@ -69,30 +69,54 @@ ERBF_INLINE int32_t erbf_opaque(int32_t value) {
 
 /* An AVR needs its own instructions to read flash. */
 #if defined(__AVR__)
-ERBF_INLINE uint8_t erbf_rom_u8(const uint8_t *at) { return pgm_read_byte(at); }
-ERBF_INLINE int16_t erbf_rom_i16(const int16_t *at) { return (int16_t)pgm_read_word(at); }
-ERBF_INLINE int32_t erbf_rom_i32(const int32_t *at) { return (int32_t)pgm_read_dword(at); }
-ERBF_INLINE float erbf_rom_float(const float *at) { return pgm_read_float(at); }
+ERBF_INLINE uint8_t erbf_rom_u8(const uint8_t *at) {
+    return pgm_read_byte(at);
+}
+ERBF_INLINE int16_t erbf_rom_i16(const int16_t *at) {
+    return (int16_t)pgm_read_word(at);
+}
+ERBF_INLINE int32_t erbf_rom_i32(const int32_t *at) {
+    return (int32_t)pgm_read_dword(at);
+}
+ERBF_INLINE float erbf_rom_float(const float *at) {
+    return pgm_read_float(at);
+}
 #else
-ERBF_INLINE uint8_t erbf_rom_u8(const uint8_t *at) { return *at; }
-ERBF_INLINE int16_t erbf_rom_i16(const int16_t *at) { return *at; }
-ERBF_INLINE int32_t erbf_rom_i32(const int32_t *at) { return *at; }
-ERBF_INLINE float erbf_rom_float(const float *at) { return *at; }
+ERBF_INLINE uint8_t erbf_rom_u8(const uint8_t *at) {
+    return *at;
+}
+ERBF_INLINE int16_t erbf_rom_i16(const int16_t *at) {
+    return *at;
+}
+ERBF_INLINE int32_t erbf_rom_i32(const int32_t *at) {
+    return *at;
+}
+ERBF_INLINE float erbf_rom_float(const float *at) {
+    return *at;
+}
 #endif
 
 /* For code that serves both flash and RAM. `rom` is a constant, so the choice costs nothing. */
-ERBF_INLINE int16_t erbf_get_i16(const int16_t *at, bool rom) { return rom ? erbf_rom_i16(at) : *at; }
-ERBF_INLINE int32_t erbf_get_i32(const int32_t *at, bool rom) { return rom ? erbf_rom_i32(at) : *at; }
+ERBF_INLINE int16_t erbf_get_i16(const int16_t *at, bool rom) {
+    return rom ? erbf_rom_i16(at) : *at;
+}
+ERBF_INLINE int32_t erbf_get_i32(const int32_t *at, bool rom) {
+    return rom ? erbf_rom_i32(at) : *at;
+}
 
 /* There may be no C library. `volatile` stops the compiler from turning these into calls to it. */
 ERBF_SHARED void erbf_clear(void *target, size_t size) {
     volatile uint8_t *to = (volatile uint8_t *)target;
-    while (size--) *to++ = 0;
+    while (size--) {
+        *to++ = 0;
+    }
 }
 
 /* Copies upward, so `target` may overlap a later `source`. */
 ERBF_SHARED void erbf_copy(void *target, const void *source, size_t size) {
     volatile uint8_t *to = (volatile uint8_t *)target;
     const uint8_t *from = (const uint8_t *)source;
-    while (size--) *to++ = *from++;
+    while (size--) {
+        *to++ = *from++;
+    }
 }

@@ -9,7 +9,9 @@ static inline void erbf_restart(erbf_t *state) {
 }
 
 /* Takes an e-nose's baseline again from the next frames. Call it in clean air. */
-static inline void erbf_rezero(erbf_t *state) { erbf_restart(state); }
+static inline void erbf_rezero(erbf_t *state) {
+    erbf_restart(state);
+}
 
 /* Call it when frames were lost, so that no window spans the gap. The air may not be clean now, so a sliding
  * e-nose keeps its baseline, and a sniff that has begun is void. */
@@ -45,8 +47,8 @@ static inline void erbf_init(erbf_t *state) {
 /* The trainer scales the weights so that no features can take a sum past 31 bits. */
 ERBF_SHARED void erbf_project(erbf_t *state) {
     for (int i = 0; i < ERBF_DIMS; i++) {
-        const int32_t sum = erbf_dot(erbf_rom_i32(erbf_projection_bias + i), erbf_projection[i], true,
-                                     state->features, ERBF_FEATURE_STRIDE);
+        const int32_t sum = erbf_dot(erbf_rom_i32(erbf_projection_bias + i), erbf_projection[i], true, state->features,
+                                     ERBF_FEATURE_STRIDE);
         state->point[i] = (int16_t)erbf_clamp(sum >> ERBF_PROJECTION_SHIFT, ERBF_POINT_BITS);
     }
     state->has_window = true;
@@ -54,24 +56,31 @@ ERBF_SHARED void erbf_project(erbf_t *state) {
 
 /* Takes up to ERBF_HOP interleaved frames. True if they complete a window. */
 ERBF_SHARED bool erbf_push_block(erbf_t *state, const erbf_sample_t *frames, uint16_t count) {
-    if (!erbf_front_push(&state->front, frames, count, state->features)) return false;
+    if (!erbf_front_push(&state->front, frames, count, state->features)) {
+        return false;
+    }
     erbf_project(state);
     return true;
 }
 
 /* Takes one frame. True if it completes a window. */
 ERBF_SHARED bool erbf_push(erbf_t *state, const erbf_sample_t *frame) {
-    if (!erbf_front_push(&state->front, frame, 1, state->features)) return false;
+    if (!erbf_front_push(&state->front, frame, 1, state->features)) {
+        return false;
+    }
     erbf_project(state);
     return true;
 }
 
 ERBF_SHARED int erbf_choose(erbf_t *state) {
-    int32_t least = 0x7FFFFFFFL;
+    int32_t least = ERBF_INT32_MAX;
     int winner = 0;
     for (int unit = 0, units = erbf_unit_count(state); unit < units; unit++) {
         const int32_t cost = erbf_unit_cost(state, unit);
-        if (cost < least) least = cost, winner = unit;
+        if (cost < least) {
+            least = cost;
+            winner = unit;
+        }
     }
     state->nearest = erbf_unit_label(state, winner);
     state->novelty = erbf_unit_novelty(state, winner, least);
@@ -83,7 +92,9 @@ ERBF_SHARED int erbf_choose(erbf_t *state) {
 /* The class of the last window, or ERBF_UNKNOWN if it is too strange or there is no window yet.
  * Preparing can take the most stack of anything, so it is called from outside the function that does the work. */
 static inline int erbf_predict(erbf_t *state) {
-    if (!state->has_window) return ERBF_UNKNOWN;
+    if (!state->has_window) {
+        return ERBF_UNKNOWN;
+    }
     erbf_head_prepare(state);
     return erbf_choose(state);
 }
@@ -91,27 +102,41 @@ static inline int erbf_predict(erbf_t *state) {
 /* The rest describe the last erbf_predict. */
 
 /* The best class, even if the window was unknown. */
-static inline int erbf_nearest(const erbf_t *state) { return state->nearest; }
+static inline int erbf_nearest(const erbf_t *state) {
+    return state->nearest;
+}
 
 /* How strange the window was, in 1024ths. Above ERBF_THRESHOLD it is unknown. */
-static inline uint32_t erbf_novelty(const erbf_t *state) { return (uint32_t)state->novelty; }
+static inline uint32_t erbf_novelty(const erbf_t *state) {
+    return (uint32_t)state->novelty;
+}
 
 /* The share of recent decisions that were unknown, 0 to 255. Above ERBF_DRIFT_ALARM, recalibrate. */
-static inline uint8_t erbf_drift(const erbf_t *state) { return (uint8_t)(state->drift >> 8); }
+static inline uint8_t erbf_drift(const erbf_t *state) {
+    return (uint8_t)(state->drift >> 8);
+}
+
+#define ERBF_NEGLIGIBLE 0x200000UL /* a cost this far above the least has no share, and would overflow */
 
 ERBF_SHARED uint8_t erbf_nearest_share(const erbf_t *state) {
     const int units = erbf_unit_count(state);
-    int32_t least = 0x7FFFFFFFL;
+    int32_t least = ERBF_INT32_MAX;
     uint32_t mine = 0, all = 0; /* At most 1,024 units of at most 2^13 each. */
     for (int pass = 0; pass < 2; pass++) {
         for (int unit = 0; unit < units; unit++) {
             const int32_t cost = erbf_unit_cost(state, unit);
-            if (cost < least) least = cost;
+            if (cost < least) {
+                least = cost;
+            }
             const uint32_t excess = (uint32_t)cost - (uint32_t)least;
-            if (pass == 0 || excess >= 0x200000UL) continue;
+            if (pass == 0 || excess >= ERBF_NEGLIGIBLE) {
+                continue;
+            }
             const uint32_t odds = (uint32_t)erbf_exp2(ERBF_Q16(13) - (int32_t)(excess * ERBF_SHARPNESS >> 2));
             all += odds;
-            if (erbf_unit_label(state, unit) == state->nearest) mine += odds;
+            if (erbf_unit_label(state, unit) == state->nearest) {
+                mine += odds;
+            }
         }
     }
     return (uint8_t)(all ? (255 * mine + all / 2) / all : 0);
@@ -127,7 +152,9 @@ static inline uint8_t erbf_confidence(erbf_t *state) {
 static inline uint8_t erbf_strength(const erbf_t *state) {
 #if ERBF_STRENGTH_SPAN
     int32_t level = -(ERBF_STRENGTH_LOW);
-    for (int channel = 0; channel < ERBF_CHANNELS; channel++) level += state->features[ERBF_STRENGTH_FIRST + channel];
+    for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
+        level += state->features[ERBF_STRENGTH_FIRST + channel];
+    }
     return (uint8_t)(level <= 0 ? 0 : level >= ERBF_STRENGTH_SPAN ? 255 : (uint32_t)level * 255 / ERBF_STRENGTH_SPAN);
 #else
     (void)state;

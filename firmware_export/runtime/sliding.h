@@ -11,21 +11,28 @@ typedef struct {
 #endif
 } erbf_front_t;
 
-static inline void erbf_front_start(erbf_front_t *front) { erbf_window_start(&front->window); }
+static inline void erbf_front_start(erbf_front_t *front) {
+    erbf_window_start(&front->window);
+}
 
 static inline void erbf_front_add(erbf_front_t *front, const erbf_sample_t *frame) {
     for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
         const int32_t level = erbf_level(channel, frame[channel]);
         front->window.sums[channel] += (uint32_t)level;
 #if ERBF_BASELINE_FRAMES
-        if (front->window.started)
+        if (front->window.started) {
             front->window.sums[ERBF_CHANNELS + channel] += (uint32_t)(level - front->last[channel]);
-        if (front->baseline_frames < ERBF_BASELINE_FRAMES) front->baseline[channel] += level;
+        }
+        if (front->baseline_frames < ERBF_BASELINE_FRAMES) {
+            front->baseline[channel] += level;
+        }
         front->last[channel] = (int16_t)level;
 #endif
     }
 #if ERBF_BASELINE_FRAMES
-    if (front->baseline_frames < ERBF_BASELINE_FRAMES) front->baseline_frames++;
+    if (front->baseline_frames < ERBF_BASELINE_FRAMES) {
+        front->baseline_frames++;
+    }
 #endif
 }
 
@@ -47,13 +54,14 @@ static inline void erbf_measure(const erbf_front_t *front, int16_t *features) {
 static inline bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *frames, uint16_t count,
                                    int16_t *features) {
     bool complete = false;
-    for (; count; count--, frames += ERBF_CHANNELS) {
+    for (; count; count--) {
         erbf_front_add(front, frames);
         if (erbf_window_count(&front->window, 1)) {
             erbf_measure(front, features);
             complete = true;
         }
         erbf_window_turn(&front->window);
+        frames += ERBF_CHANNELS;
     }
     return complete;
 }

@@ -9,17 +9,25 @@ typedef struct {
     bool spoiled;                 /* frames were lost, so it runs its time and gives no answer */
 } erbf_front_t;
 
-static inline void erbf_front_start(erbf_front_t *front) { front->part = 0; }
+static inline void erbf_front_start(erbf_front_t *front) {
+    front->part = 0;
+}
 
 static inline bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *frames, uint16_t count,
                                    int16_t *features) {
-    for (; count && front->part <= ERBF_SEGMENTS; count--, frames += ERBF_CHANNELS) {
-        for (int channel = 0; channel < ERBF_CHANNELS; channel++)
+    for (; count && front->part <= ERBF_SEGMENTS; count--) {
+        for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
             front->sums[channel] += erbf_level(channel, frames[channel]);
-        if (++front->frames < (front->part ? ERBF_SEGMENT_FRAMES : ERBF_BASELINE_FRAMES)) continue;
+        }
+        frames += ERBF_CHANNELS;
+        if (++front->frames < (front->part ? ERBF_SEGMENT_FRAMES : ERBF_BASELINE_FRAMES)) {
+            continue;
+        }
         for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
             int32_t mean = front->sums[channel] / (int32_t)front->frames;
-            if (ERBF_RELATIVE && front->part) mean -= front->means[channel];
+            if (ERBF_RELATIVE && front->part) {
+                mean -= front->means[channel];
+            }
             front->means[front->part * ERBF_CHANNELS + channel] = (int16_t)erbf_clamp(mean, 16);
             front->sums[channel] = 0;
         }

@@ -47,8 +47,8 @@ typedef struct {
  * that very memory. */
 static inline bool erbf_record_check(const erbf_storage_t *storage, uint8_t bank, erbf_record_t *record,
                                      const erbf_memory_t *same_as) {
-    if (!storage->read(storage->context, bank, 0, record, ERBF_RECORD_BYTES) ||
-        record->format != ERBF_RECORD_FORMAT || record->owner != ERBF_RECORD_OWNER) {
+    if (!storage->read(storage->context, bank, 0, record, ERBF_RECORD_BYTES) || record->format != ERBF_RECORD_FORMAT ||
+        record->owner != ERBF_RECORD_OWNER) {
         return false;
     }
     uint32_t crc = erbf_crc32(0, record, ERBF_RECORD_BYTES - 4u);
@@ -74,8 +74,7 @@ static inline uint8_t erbf_record_newest(const erbf_storage_t *storage, uint32_t
     for (uint8_t bank = 0; bank < 2u; bank++) {
         erbf_record_t record;
         /* Two records are one lesson apart, and this test holds when the count wraps. */
-        if (erbf_record_check(storage, bank, &record, 0) &&
-            (newest == ERBF_NO_BANK || record.lesson == *lesson + 1u)) {
+        if (erbf_record_check(storage, bank, &record, 0) && (newest == ERBF_NO_BANK || record.lesson == *lesson + 1u)) {
             newest = bank;
             *lesson = record.lesson;
         }

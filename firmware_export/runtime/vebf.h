@@ -1,5 +1,5 @@
 /* Prediction with a VEBF classifier. Its units are neurons, and a unit's cost is the point's squared
- * distance under that neuron's shape. */
+ * Mahalanobis distance under that neuron's covariance. */
 
 #define ERBF_LN2 710 /* in Q10 */
 
@@ -24,7 +24,9 @@ ERBF_SHARED void erbf_refresh(erbf_t *state) {
 #endif
     }
 #if ERBF_EFFORT_STEPS
-    for (int i = 0; i < ERBF_DIMS; i++) ((volatile int16_t *)head->white_effort)[i] = erbf_rom_i16(erbf_effort + i);
+    for (int i = 0; i < ERBF_DIMS; i++) {
+        ((volatile int16_t *)head->white_effort)[i] = erbf_rom_i16(erbf_effort + i);
+    }
     erbf_whiten_shared(state, head->white_effort, head->white_effort);
     head->effort_size[0] = erbf_dot(0, head->white_effort, false, head->white_effort, ERBF_STRIDE);
 #endif
@@ -34,7 +36,9 @@ ERBF_SHARED void erbf_refresh(erbf_t *state) {
 
 static inline void erbf_head_prepare(erbf_t *state) {
 #if ERBF_LEARNS
-    if (!state->head.fresh) erbf_refresh(state);
+    if (!state->head.fresh) {
+        erbf_refresh(state);
+    }
 #endif
     erbf_whiten_shared(state, state->point, state->head.white);
 }
@@ -73,21 +77,26 @@ ERBF_INLINE int32_t erbf_unit_cost(const erbf_t *state, int unit) {
     return cost;
 }
 
-/* The winner's squared distance under the shared shape. A firmer contraction of a known gesture is not
+/* The winner's squared distance under the shared covariance. A firmer contraction of a known gesture is not
  * strange, so for EMG the point is weakened step by step for as long as that brings it closer. */
 static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     int16_t *white = state->head.white;
     const int16_t *centre = ERBF_CACHE(state, white_centre)[unit];
     int32_t novelty = ERBF_HAS_BIAS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
 #if ERBF_EFFORT_STEPS
-    if (novelty == ERBF_FAR) return novelty;
+    if (novelty == ERBF_FAR) {
+        return novelty;
+    }
     /* A step e takes 2 r.e - e.e off the residual's r.r, and each further step 2 e.e less than that.
      * A fall below zero wraps to more than any novelty. */
-    const uint32_t size = (uint32_t)erbf_get_i32(ERBF_CACHE(state, effort_size), !ERBF_LEARNS);
+    const uint32_t step_squared = (uint32_t)erbf_get_i32(ERBF_CACHE(state, effort_size), !ERBF_LEARNS);
     erbf_subtract(white, white, centre, !ERBF_LEARNS);
-    uint32_t fall = 2 * (uint32_t)erbf_dot(0, ERBF_CACHE(state, white_effort), !ERBF_LEARNS, white, ERBF_STRIDE) - size;
-    for (int step = 0; step < ERBF_EFFORT_STEPS && fall <= (uint32_t)novelty; step++, fall -= 2 * size)
+    uint32_t fall =
+        2 * (uint32_t)erbf_dot(0, ERBF_CACHE(state, white_effort), !ERBF_LEARNS, white, ERBF_STRIDE) - step_squared;
+    for (int step = 0; step < ERBF_EFFORT_STEPS && fall <= (uint32_t)novelty; step++) {
         novelty -= (int32_t)fall;
+        fall -= 2 * step_squared;
+    }
 #endif
     /* A centre of n samples is itself off, which adds an nth to the squared distance of its own class. */
     const int16_t count = erbf_get_i16((const int16_t *)ERBF_LEARNED(state, count) + unit, !ERBF_LEARNS);

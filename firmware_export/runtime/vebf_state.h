@@ -1,7 +1,7 @@
-/* What a VEBF classifier keeps. Points are Q5 in units of the training data's spread within a class,
- * so variances and squared distances are Q10. Shape 0 is shared; shape 1 + n is neuron n's own. */
+/* What a VEBF classifier keeps. Points are Q5 in units of the standard deviation within a class in training,
+ * so variances and squared distances are Q10. Covariance 0 is shared; covariance 1 + n is neuron n's own. */
 
-#define ERBF_SHAPES (ERBF_OWN_PRIOR ? 1 + ERBF_SLOTS : 1)
+#define ERBF_COVARIANCES (ERBF_OWN_PRIOR ? 1 + ERBF_SLOTS : 1)
 #define ERBF_TRIANGLE (ERBF_DIMS * (ERBF_DIMS + 1) / 2)
 #define ERBF_MIX_SIZE (ERBF_STRIDE * ERBF_STRIDE / 2)
 #define ERBF_HAS_BIAS (ERBF_OWN_PRIOR || ERBF_PRIORS)
@@ -10,29 +10,29 @@
 /* All that has been learned. It has no padding, so its bytes are the same on every little-endian chip.
  * Whatever is not in use is zero. */
 typedef struct {
-    int32_t scatter[ERBF_SHAPES][ERBF_TRIANGLE]; /* sums of residual products: the lower triangle, by rows */
+    int32_t scatter[ERBF_COVARIANCES][ERBF_TRIANGLE]; /* sums of residual products: the lower triangle, by rows */
     int16_t centre[ERBF_SLOTS][ERBF_STRIDE];
-    uint16_t weight[ERBF_SHAPES];                /* how many residuals each scatter holds */
+    uint16_t weight[ERBF_COVARIANCES]; /* how many residuals each scatter holds */
     uint16_t count[ERBF_SLOTS];
-    int8_t fraction[ERBF_SLOTS][ERBF_DIMS];      /* 256ths of a centre's last bit: without them it stalls */
+    int8_t fraction[ERBF_SLOTS][ERBF_DIMS]; /* 256ths of a centre's last bit: without them it stalls */
     uint8_t label[ERBF_SLOTS];
     uint8_t neurons, classes;
-    uint8_t name_index[ERBF_MAX_CLASSES];        /* into the trained names, or ERBF_TAUGHT_NAME */
-    uint8_t names[ERBF_NAME_BYTES];              /* the taught names in class order, each ending in 0 */
+    uint8_t name_index[ERBF_MAX_CLASSES]; /* into the trained names, or ERBF_TAUGHT_NAME */
+    uint8_t names[ERBF_NAME_BYTES];       /* the taught names in class order, each ending in 0 */
 } erbf_memory_t;
 #endif
 
 typedef struct {
-    int16_t white[ERBF_STRIDE] ERBF_ALIGNED; /* the point, where the shared shape is a unit sphere */
+    int16_t white[ERBF_STRIDE] ERBF_ALIGNED; /* the point, whitened by the shared covariance */
 #if ERBF_LEARNS
     /* Caches, which follow from the memory. Learning never reads them. */
-    int16_t mix[ERBF_SHAPES][ERBF_MIX_SIZE];
+    int16_t mix[ERBF_COVARIANCES][ERBF_MIX_SIZE];
     int16_t white_centre[ERBF_SLOTS][ERBF_STRIDE];
 #if ERBF_EFFORT_STEPS
     int16_t white_effort[ERBF_STRIDE];
     int32_t effort_size[1]; /* its squared length */
 #endif
-    int32_t gain[ERBF_SHAPES][ERBF_DIMS];
+    int32_t gain[ERBF_COVARIANCES][ERBF_DIMS];
 #if ERBF_HAS_BIAS
     int32_t bias[ERBF_SLOTS];
 #endif

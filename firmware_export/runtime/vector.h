@@ -16,16 +16,18 @@ ERBF_INLINE int32_t erbf_dot(int32_t sum, const int16_t *weights, bool rom, cons
     (void)rom;
     if (ERBF_KNOWN(length >= 16)) { /* One instruction loads eight numbers, but only into named registers. */
         ERBF_UNROLL
-        for (; length >= 8; length -= 8)
+        for (; length >= 8; length -= 8) {
             __asm__("ldmia %1!, {r2, r3, r4, r5}\n\tldmia %2!, {r6, r8, r10, r12}\n\t"
                     "smlad %0, r2, r6, %0\n\tsmlad %0, r3, r8, %0\n\tsmlad %0, r4, r10, %0\n\tsmlad %0, r5, r12, %0"
                     : "+r"(sum), "+r"(weights), "+r"(vector)
                     :
                     : "r2", "r3", "r4", "r5", "r6", "r8", "r10", "r12", "memory");
+        }
     }
     ERBF_UNROLL
-    for (int i = 0; i < length / 2; i++)
+    for (int i = 0; i < length / 2; i++) {
         __asm__("smlad %0, %1, %2, %0" : "+r"(sum) : "r"(ERBF_PAIRS(weights)[i]), "r"(ERBF_PAIRS(vector)[i]));
+    }
     return sum;
 #else
     uint32_t total = (uint32_t)sum;
@@ -45,17 +47,17 @@ ERBF_INLINE int32_t erbf_distance(const int16_t *point, const int16_t *other, bo
     (void)rom;
     ERBF_UNROLL
     for (int i = 0; i < ERBF_STRIDE / 2; i++) {
-        int32_t gap;
-        __asm__("qsub16 %0, %1, %2" : "=r"(gap) : "r"(ERBF_PAIRS(point)[i]), "r"(ERBF_PAIRS(other)[i]));
-        __asm__ volatile("smlald %0, %1, %2, %2" : "+r"(low), "+r"(high) : "r"(gap));
+        int32_t difference;
+        __asm__("qsub16 %0, %1, %2" : "=r"(difference) : "r"(ERBF_PAIRS(point)[i]), "r"(ERBF_PAIRS(other)[i]));
+        __asm__ volatile("smlald %0, %1, %2, %2" : "+r"(low), "+r"(high) : "r"(difference));
     }
     return (high | (low >> 30)) ? ERBF_FAR : (int32_t)low;
 #else
     uint32_t sum = 0, seen = 0; /* Each term is below 2^30, so the sum cannot pass ERBF_FAR unseen. */
     ERBF_UNROLL_BY(16)
     for (int i = 0; i < ERBF_DIMS; i++) {
-        const int_fast16_t gap = point[i] - erbf_get_i16(other + i, rom);
-        seen |= sum += (uint32_t)((int32_t)gap * gap);
+        const int_fast16_t difference = point[i] - erbf_get_i16(other + i, rom);
+        seen |= sum += (uint32_t)((int32_t)difference * difference);
         ERBF_SETTLE(seen);
     }
     return seen >= (uint32_t)ERBF_FAR ? ERBF_FAR : (int32_t)sum;
@@ -68,13 +70,14 @@ ERBF_INLINE void erbf_subtract(int16_t *result, const int16_t *point, const int1
     (void)rom;
     ERBF_UNROLL
     for (int i = 0; i < ERBF_STRIDE / 2; i++) {
-        int32_t gap;
-        __asm__("qsub16 %0, %1, %2" : "=r"(gap) : "r"(ERBF_PAIRS(point)[i]), "r"(ERBF_PAIRS(other)[i]));
-        __asm__("ssat16 %0, #15, %0" : "+r"(gap));
-        ((erbf_pair_t *)(void *)result)[i] = gap;
+        int32_t difference;
+        __asm__("qsub16 %0, %1, %2" : "=r"(difference) : "r"(ERBF_PAIRS(point)[i]), "r"(ERBF_PAIRS(other)[i]));
+        __asm__("ssat16 %0, #15, %0" : "+r"(difference));
+        ((erbf_pair_t *)(void *)result)[i] = difference;
     }
 #else
-    for (int i = 0; i < ERBF_STRIDE; i++)
+    for (int i = 0; i < ERBF_STRIDE; i++) {
         result[i] = (int16_t)erbf_clamp(point[i] - erbf_get_i16(other + i, rom), ERBF_POINT_BITS);
+    }
 #endif
 }

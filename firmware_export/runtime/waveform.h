@@ -24,10 +24,14 @@ typedef struct {
     erbf_lane_t lanes[ERBF_LANES];
 } erbf_front_t;
 
-static inline void erbf_front_start(erbf_front_t *front) { erbf_window_start(&front->window); }
+static inline void erbf_front_start(erbf_front_t *front) {
+    erbf_window_start(&front->window);
+}
 
 /* |value|, but 1 less if it is negative, which saves an instruction and is lost in the noise. */
-ERBF_INLINE uint32_t erbf_size(int32_t value) { return (uint32_t)(value ^ (value >> 31)); }
+ERBF_INLINE uint32_t erbf_magnitude(int32_t value) {
+    return (uint32_t)(value ^ (value >> 31));
+}
 
 #define ERBF_SUM(kind) sums[ERBF_SUM_##kind / ERBF_LANES * stride]
 
@@ -37,13 +41,13 @@ ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, i
                                 int32_t *beside) {
     const int32_t now = erbf_filter(&lane->filter, sample, band), last = lane->last;
 #ifdef ERBF_SUM_WL
-    ERBF_SUM(WL) += erbf_size(now - last);
+    ERBF_SUM(WL) += erbf_magnitude(now - last);
 #endif
 #ifdef ERBF_SUM_MAV
-    ERBF_SUM(MAV) += erbf_size(now);
+    ERBF_SUM(MAV) += erbf_magnitude(now);
 #endif
 #ifdef ERBF_SUM_ND
-    ERBF_SUM(ND) += erbf_size(now - *beside);
+    ERBF_SUM(ND) += erbf_magnitude(now - *beside);
     *beside = now;
 #endif
 #ifdef ERBF_SUM_LF
@@ -67,20 +71,27 @@ ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, i
     lane->last_step = step;
 #endif
 #ifdef ERBF_SUM_PEAK
-    if (ERBF_SUM(PEAK) < erbf_abs(now)) ERBF_SUM(PEAK) = erbf_abs(now);
+    if (ERBF_SUM(PEAK) < erbf_abs(now)) {
+        ERBF_SUM(PEAK) = erbf_abs(now);
+    }
 #endif
     lane->last = now;
-    (void)last, (void)beside; /* Not every set of features needs them. */
+    /* Not every set of features needs these. */
+    (void)last;
+    (void)beside;
 }
 
 /* Field by field, since copying a struct can call memcpy. */
 ERBF_INLINE void erbf_lane_copy(erbf_lane_t *to, const erbf_lane_t *from) {
-    to->filter.level = from->filter.level, to->last = from->last;
+    to->filter.level = from->filter.level;
+    to->last = from->last;
 #if ERBF_NOTCH_TUNE
-    to->filter.notch.band = from->filter.notch.band, to->filter.notch.low = from->filter.notch.low;
+    to->filter.notch.band = from->filter.notch.band;
+    to->filter.notch.low = from->filter.notch.low;
 #endif
 #if ERBF_BANDS
-    to->filter.band.band = from->filter.band.band, to->filter.band.low = from->filter.band.low;
+    to->filter.band.band = from->filter.band.band;
+    to->filter.band.low = from->filter.band.low;
 #endif
 #ifdef ERBF_SUM_LF
     to->last_two = from->last_two;
@@ -98,7 +109,9 @@ ERBF_SHARED void erbf_lane_run(erbf_front_t *front, int index, const erbf_sample
     uint32_t sums[ERBF_SUMS / ERBF_LANES];
     erbf_lane_copy(&lane, front->lanes + index);
     ERBF_UNROLL
-    for (int i = 0; i < ERBF_SUMS / ERBF_LANES; i++) sums[i] = front->window.sums[index + i * ERBF_LANES];
+    for (int i = 0; i < ERBF_SUMS / ERBF_LANES; i++) {
+        sums[i] = front->window.sums[index + i * ERBF_LANES];
+    }
     do {
         erbf_lane_step(&lane, sums, 1, index % ERBF_LANES_EACH, *sample, beside);
         sample += ERBF_CHANNELS;
@@ -107,31 +120,41 @@ ERBF_SHARED void erbf_lane_run(erbf_front_t *front, int index, const erbf_sample
     } while (beside != end);
     erbf_lane_copy(front->lanes + index, &lane);
     ERBF_UNROLL
-    for (int i = 0; i < ERBF_SUMS / ERBF_LANES; i++) front->window.sums[index + i * ERBF_LANES] = sums[i];
+    for (int i = 0; i < ERBF_SUMS / ERBF_LANES; i++) {
+        front->window.sums[index + i * ERBF_LANES] = sums[i];
+    }
 }
 
 /* At most ERBF_RUN frames. `volatile` stops the compiler from calling memset. */
 ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
     int32_t beside[ERBF_RUN + ERBF_RUN % 2]; /* zeros at first, since the first lane has no neighbour */
 #ifdef ERBF_SUM_ND
-    for (int i = 0; i < count; i += 2) ((volatile int32_t *)beside)[i] = 0, ((volatile int32_t *)beside)[i + 1] = 0;
+    for (int i = 0; i < count; i += 2) {
+        ((volatile int32_t *)beside)[i] = 0;
+        ((volatile int32_t *)beside)[i + 1] = 0;
+    }
 #endif
-    for (int i = 0; i < ERBF_LANES; i++) erbf_lane_run(front, i, frames + i / ERBF_LANES_EACH, beside, count);
+    for (int i = 0; i < ERBF_LANES; i++) {
+        erbf_lane_run(front, i, frames + i / ERBF_LANES_EACH, beside, count);
+    }
 }
 
 ERBF_INLINE void erbf_front_add_frame(erbf_front_t *front, const erbf_sample_t *frame) {
     erbf_lane_t *lane = front->lanes;
     int32_t beside = 0;
-    for (int i = 0; i < ERBF_LANES; i++, lane++) {
+    for (int i = 0; i < ERBF_LANES; i++) {
         ERBF_SETTLE(lane);
         erbf_lane_step(lane, front->window.sums + i, ERBF_LANES, i % ERBF_LANES_EACH, frame[i / ERBF_LANES_EACH],
                        &beside);
+        lane++;
     }
 }
 
 /* Takes the first frame as the level that the input has always had, so that an offset makes no step. */
 ERBF_SHARED void erbf_front_prime(erbf_front_t *front, const erbf_sample_t *frame) {
-    for (int i = 0; i < ERBF_LANES; i++) front->lanes[i].filter.level = erbf_widen(frame[i / ERBF_LANES_EACH]);
+    for (int i = 0; i < ERBF_LANES; i++) {
+        front->lanes[i].filter.level = erbf_widen(frame[i / ERBF_LANES_EACH]);
+    }
 }
 
 /* How a feature's sum is read. */
@@ -162,8 +185,12 @@ static inline void erbf_measure(erbf_front_t *front, int kind, int16_t *features
         if (form >= ERBF_FORM_ENERGY) {
             const uint32_t low = erbf_window_total(&front->window, first + ERBF_LANES + lane);
             total += low >> 16;
-            if (total >> 15) lift >>= 16, octaves = ERBF_Q16(16);
-            else total = total << 16 | (low & 0xFFFF);
+            if (total >> 15) {
+                lift >>= 16;
+                octaves = ERBF_Q16(16);
+            } else {
+                total = total << 16 | (low & 0xFFFF);
+            }
         }
 #endif
         total += lift;
@@ -172,36 +199,49 @@ static inline void erbf_measure(erbf_front_t *front, int kind, int16_t *features
             continue;
         }
         octaves += erbf_log2(total);
-        if (ERBF_HAS_ROOT && form == ERBF_FORM_ROOT) octaves >>= 1;
-        const int32_t size =
+        if (ERBF_HAS_ROOT && form == ERBF_FORM_ROOT) {
+            octaves >>= 1;
+        }
+        const int32_t feature =
             ERBF_LOG_FEATURES ? (octaves - offset + 32) >> 6 : erbf_clamp(erbf_exp2(octaves - offset), 16);
-        features[lane] = (int16_t)(negative ? -size : size);
+        features[lane] = (int16_t)(negative ? -feature : feature);
     }
 }
 
 /* For when a window opens or closes. If one is complete, it writes the features and returns true. */
 ERBF_SHARED bool erbf_front_turn(erbf_front_t *front, int16_t *features) {
     const bool complete = front->window.to_close == 0;
-    for (int kind = 0; complete && kind < ERBF_FEATURES / ERBF_LANES; kind++)
+    for (int kind = 0; complete && kind < ERBF_FEATURES / ERBF_LANES; kind++) {
         erbf_measure(front, kind, features + kind * ERBF_LANES);
+    }
     erbf_window_turn(&front->window);
     return complete;
 }
 
 /* Takes frames, and writes the features if they complete a window. */
-ERBF_INLINE bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *frames, uint16_t count,
-                                 int16_t *features) {
+ERBF_INLINE bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *frames, uint16_t count, int16_t *features) {
     const bool single = ERBF_KNOWN(count == 1); /* erbf_push then compiles to no loop, and no code for runs */
     bool complete = false;
-    if (count && !front->window.started) erbf_front_prime(front, frames);
+    if (count && !front->window.started) {
+        erbf_front_prime(front, frames);
+    }
     while (count) {
         uint16_t run = single ? 1 : erbf_window_room(&front->window);
-        if (run > count) run = count;
-        if (run > ERBF_RUN) run = ERBF_RUN;
-        if (single) erbf_front_add_frame(front, frames);
-        else erbf_front_add_run(front, frames, (int)run);
+        if (run > count) {
+            run = count;
+        }
+        if (run > ERBF_RUN) {
+            run = ERBF_RUN;
+        }
+        if (single) {
+            erbf_front_add_frame(front, frames);
+        } else {
+            erbf_front_add_run(front, frames, (int)run);
+        }
         erbf_window_count(&front->window, run);
-        if (!erbf_window_room(&front->window)) complete |= erbf_front_turn(front, features);
+        if (!erbf_window_room(&front->window)) {
+            complete |= erbf_front_turn(front, features);
+        }
         frames += (size_t)run * ERBF_CHANNELS;
         count -= run;
     }

@@ -7,7 +7,7 @@
 typedef struct {
     uint16_t to_open, to_close; /* frames until the next window does so */
     uint8_t newest, oldest;
-    bool started;               /* false until the first frame has been taken */
+    bool started; /* false until the first frame has been taken */
     uint32_t sums[ERBF_SUMS];
     uint32_t noted[ERBF_OPEN_WINDOWS][ERBF_SUMS];
 } erbf_window_t;
@@ -35,7 +35,9 @@ static inline bool erbf_window_count(erbf_window_t *window, uint16_t frames) {
 static inline uint32_t erbf_window_total(const erbf_window_t *window, int index) {
     const uint32_t now = window->sums[index], noted = window->noted[window->oldest][index];
 #if ERBF_PEAKS
-    if (index >= ERBF_SUMS - ERBF_PEAKS) return now > noted ? now : noted;
+    if (index >= ERBF_SUMS - ERBF_PEAKS) {
+        return now > noted ? now : noted;
+    }
 #endif
     return now - noted;
 }
@@ -44,17 +46,28 @@ static inline uint32_t erbf_window_total(const erbf_window_t *window, int index)
 static inline void erbf_window_turn(erbf_window_t *window) {
     if (window->to_close == 0) {
         window->to_close = ERBF_HOP;
-        if (++window->oldest == ERBF_OPEN_WINDOWS) window->oldest = 0;
+        if (++window->oldest == ERBF_OPEN_WINDOWS) {
+            window->oldest = 0;
+        }
     }
-    if (window->to_open != 0) return;
+    if (window->to_open != 0) {
+        return;
+    }
     window->to_open = ERBF_HOP;
-    if (++window->newest == ERBF_OPEN_WINDOWS) window->newest = 0;
+    if (++window->newest == ERBF_OPEN_WINDOWS) {
+        window->newest = 0;
+    }
     volatile uint32_t *noted = window->noted[window->newest]; /* volatile: no call to memcpy */
-    for (int i = 0; i < ERBF_SUMS - ERBF_PEAKS; i++) noted[i] = window->sums[i];
+    for (int i = 0; i < ERBF_SUMS - ERBF_PEAKS; i++) {
+        noted[i] = window->sums[i];
+    }
 #if ERBF_PEAKS
     for (int i = ERBF_SUMS - ERBF_PEAKS; i < ERBF_SUMS; i++) {
-        for (int open = 0; open < ERBF_OPEN_WINDOWS; open++)
-            if (window->noted[open][i] < window->sums[i]) window->noted[open][i] = window->sums[i];
+        for (int open = 0; open < ERBF_OPEN_WINDOWS; open++) {
+            if (window->noted[open][i] < window->sums[i]) {
+                window->noted[open][i] = window->sums[i];
+            }
+        }
         noted[i] = window->sums[i] = 0;
     }
 #endif

@@ -31,7 +31,9 @@ static inline uint8_t erbf_frame_due(void) {
     static uint32_t due = micros();
     const uint32_t period = ERBF_PERIOD_US ? ERBF_PERIOD_US : 1000000UL;
     const int32_t late = (int32_t)(micros() - due);
-    if (late < 0) return ERBF_NOT_DUE;
+    if (late < 0) {
+        return ERBF_NOT_DUE;
+    }
     const bool gap = late > 50000L && (uint32_t)late > period;
     due += period + (gap ? (uint32_t)late : 0);
     return gap ? ERBF_DUE_AFTER_GAP : ERBF_DUE;
@@ -40,13 +42,19 @@ static inline uint8_t erbf_frame_due(void) {
 /* Feeds the model a frame if one is due, and is true when that completes a window. */
 template <typename Reading> static inline bool erbf_sense(erbf_t *state, Reading (*read)(uint8_t channel)) {
     const uint8_t due = erbf_frame_due();
-    if (due == ERBF_NOT_DUE) return false;
-    if (due == ERBF_DUE_AFTER_GAP) erbf_skip_gap(state);
+    if (due == ERBF_NOT_DUE) {
+        return false;
+    }
+    if (due == ERBF_DUE_AFTER_GAP) {
+        erbf_skip_gap(state);
+    }
     erbf_sample_t frame[ERBF_CHANNELS];
     for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
         frame[channel] = ERBF_FROM_READING(channel, read(channel));
     }
-    if (erbf_idle(state)) erbf_restart(state); /* A sniff gives one decision, so the next starts after it. */
+    if (erbf_idle(state)) {
+        erbf_restart(state); /* A sniff gives one decision, so the next starts after it. */
+    }
     return erbf_push(state, frame);
 }
 

@@ -20,39 +20,61 @@
 static inline bool erbf_eeprom_ready(void) {
 #if ERBF_EEPROM_COMMITS
     static bool begun = false;
-    if (!begun) EEPROM.begin(2 * ERBF_BANK_BYTES);
+    if (!begun) {
+        EEPROM.begin(2 * ERBF_BANK_BYTES);
+    }
     begun = true;
 #endif
     return (uint32_t)EEPROM.length() >= 2UL * ERBF_BANK_BYTES;
 }
 
-static inline bool erbf_eeprom_erase(void *, uint8_t) { return erbf_eeprom_ready(); }
+static inline bool erbf_eeprom_erase(void *, uint8_t) {
+    return erbf_eeprom_ready();
+}
 
 static inline bool erbf_eeprom_write(void *, uint8_t bank, uint32_t offset, const void *data, uint32_t size) {
-    if (!erbf_eeprom_ready()) return false;
+    if (!erbf_eeprom_ready()) {
+        return false;
+    }
     const int start = (int)(bank * ERBF_BANK_BYTES + offset);
     for (int i = 0; i < (int)size; i++) {
         const uint8_t byte = ((const uint8_t *)data)[i];
-        if (EEPROM.read(start + i) != byte) EEPROM.write(start + i, byte);
+        if (EEPROM.read(start + i) != byte) {
+            EEPROM.write(start + i, byte);
+        }
     }
 #if ERBF_EEPROM_COMMITS
-    if (offset < ERBF_RECORD_BYTES) return EEPROM.commit(); /* The header is written last. */
+    if (offset < ERBF_RECORD_BYTES) {
+        return EEPROM.commit(); /* The header is written last. */
+    }
 #endif
     return true;
 }
 
 static inline bool erbf_eeprom_read(void *, uint8_t bank, uint32_t offset, void *data, uint32_t size) {
-    if (!erbf_eeprom_ready()) return false;
+    if (!erbf_eeprom_ready()) {
+        return false;
+    }
     const int start = (int)(bank * ERBF_BANK_BYTES + offset);
-    for (int i = 0; i < (int)size; i++) ((uint8_t *)data)[i] = EEPROM.read(start + i);
+    for (int i = 0; i < (int)size; i++) {
+        ((uint8_t *)data)[i] = EEPROM.read(start + i);
+    }
     return true;
 }
 #else
 #define ERBF_HAS_EEPROM 0
-static inline bool erbf_eeprom_ready(void) { return false; }
-static inline bool erbf_eeprom_erase(void *, uint8_t) { return false; }
-static inline bool erbf_eeprom_write(void *, uint8_t, uint32_t, const void *, uint32_t) { return false; }
-static inline bool erbf_eeprom_read(void *, uint8_t, uint32_t, void *, uint32_t) { return false; }
+static inline bool erbf_eeprom_ready(void) {
+    return false;
+}
+static inline bool erbf_eeprom_erase(void *, uint8_t) {
+    return false;
+}
+static inline bool erbf_eeprom_write(void *, uint8_t, uint32_t, const void *, uint32_t) {
+    return false;
+}
+static inline bool erbf_eeprom_read(void *, uint8_t, uint32_t, void *, uint32_t) {
+    return false;
+}
 #endif
 
 #if ERBF_LEARNS

@@ -14,7 +14,9 @@ static int16_t noise(void) {
 
 static void push_noise(uint32_t count) {
     while (count--) {
-        for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) frame[channel] = noise();
+        for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
+            frame[channel] = noise();
+        }
         erbf_push(&state, frame);
     }
 }
@@ -22,14 +24,20 @@ static void push_noise(uint32_t count) {
 /* Does all of a window but its last hop. */
 static void start_window(void) {
     erbf_restart(&state);
-    if (ERBF_WINDOW > ERBF_HOP) push_noise(ERBF_WINDOW - ERBF_HOP);
+    if (ERBF_WINDOW > ERBF_HOP) {
+        push_noise(ERBF_WINDOW - ERBF_HOP);
+    }
 }
 
 /* Leaves a window that is sure to be learned, which noise that saturates the model would not be. */
 static void finish_window(void) {
     push_noise(ERBF_HOP);
-    for (uint16_t i = 0; i < ERBF_FEATURES; i++) state.features[i] = 0;
-    for (uint16_t i = 0; i < ERBF_DIMS; i++) state.point[i] = noise();
+    for (uint16_t i = 0; i < ERBF_FEATURES; i++) {
+        state.features[i] = 0;
+    }
+    for (uint16_t i = 0; i < ERBF_DIMS; i++) {
+        state.point[i] = noise();
+    }
 }
 
 int main(void) {
@@ -41,10 +49,16 @@ int main(void) {
             port_idle();
             continue;
         }
-        if (step == 's') start_window();
-        if (step == 'w') finish_window();
+        if (step == 's') {
+            start_window();
+        }
+        if (step == 'w') {
+            finish_window();
+        }
 #if ERBF_LEARNS
-        if (step == 'l') erbf_learn(&state, 0);
+        if (step == 'l') {
+            erbf_learn(&state, 0);
+        }
 #endif
         if (step == 'l' || step == 'p') {
             volatile int kept = erbf_predict(&state) + erbf_confidence(&state);

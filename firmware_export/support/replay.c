@@ -7,10 +7,14 @@
 #if defined(__AVR__)
 #include <avr/io.h>
 
-static void rewind_recording(void) { GPIOR1 = 0; }
+static void rewind_recording(void) {
+    GPIOR1 = 0;
+}
 
 static bool read_frame(int32_t *frame, uint8_t channels) {
-    for (uint16_t i = 0; i < channels * sizeof *frame; i++) ((uint8_t *)frame)[i] = GPIOR1;
+    for (uint16_t i = 0; i < channels * sizeof *frame; i++) {
+        ((uint8_t *)frame)[i] = GPIOR1;
+    }
     return true;
 }
 #elif __STDC_HOSTED__
@@ -19,8 +23,12 @@ static bool read_frame(int32_t *frame, uint8_t channels) {
 static FILE *file;
 
 static void rewind_recording(void) {
-    if (!file) file = fopen("replay.bin", "rb");
-    if (file) rewind(file);
+    if (!file) {
+        file = fopen("replay.bin", "rb");
+    }
+    if (file) {
+        rewind(file);
+    }
 }
 
 static bool read_frame(int32_t *frame, uint8_t channels) {
@@ -51,7 +59,9 @@ static uintptr_t ask_host(uintptr_t operation, uintptr_t first, uintptr_t second
 
 static void rewind_recording(void) {
     static const char name[] = "replay.bin";
-    if (!file) file = ask_host(SYS_OPEN, (uintptr_t)name, 1 /* "rb" */, sizeof name - 1);
+    if (!file) {
+        file = ask_host(SYS_OPEN, (uintptr_t)name, 1 /* "rb" */, sizeof name - 1);
+    }
     ask_host(SYS_SEEK, file, 0, 0);
 }
 
@@ -61,7 +71,9 @@ static bool read_frame(int32_t *frame, uint8_t channels) {
 #endif
 
 void sensor_read(int32_t *frame, uint8_t channels, uint32_t index) {
-    if (index > 0 && read_frame(frame, channels)) return;
+    if (index > 0 && read_frame(frame, channels)) {
+        return;
+    }
     rewind_recording();
     read_frame(frame, channels);
 }

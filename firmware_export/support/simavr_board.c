@@ -43,7 +43,9 @@ static size_t replay_channels, replay_frames, next_frame, this_frame, next_byte;
 static uint64_t slept_cycles, conversions, eeprom_ready_cycle, served_cycle;
 
 static void require(bool succeeded, const char *what) {
-    if (succeeded) return;
+    if (succeeded) {
+        return;
+    }
     perror(what);
     exit(1);
 }
@@ -58,8 +60,12 @@ static void *map_file(const char *path, size_t *size) {
     return bytes;
 }
 
-static avr_irq_t *uart_line(int which) { return avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), which); }
-static avr_irq_t *adc_line(int which) { return avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, which); }
+static avr_irq_t *uart_line(int which) {
+    return avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), which);
+}
+static avr_irq_t *adc_line(int which) {
+    return avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, which);
+}
 
 /* Flash and EEPROM */
 
@@ -78,16 +84,23 @@ static uint32_t load_hex(const char *path, uint8_t *flash) {
 static void attach_flash(const char *firmware, const char *bootloader) {
     size_t size = avr->flashend + 1;
     load_hex(firmware, avr->flash);
-    if (bootloader) avr->reset_pc = load_hex(bootloader, avr->flash);
+    if (bootloader) {
+        avr->reset_pc = load_hex(bootloader, avr->flash);
+    }
     FILE *fresh = fopen("flash.bin", "wbx");
-    if (fresh) require(fwrite(avr->flash, 1, size, fresh) == size && !fclose(fresh), "flash.bin");
+    if (fresh) {
+        require(fwrite(avr->flash, 1, size, fresh) == size && !fclose(fresh), "flash.bin");
+    }
     avr->flash = map_file("flash.bin", &size);
     avr->codeend = avr->flashend;
 }
 
 static void on_eeprom_write(avr_t *chip, avr_io_addr_t address, uint8_t value, void *unused) {
-    (void)address, (void)unused;
-    if (!(value & EEPE)) return;
+    (void)address;
+    (void)unused;
+    if (!(value & EEPE)) {
+        return;
+    }
     eeprom[(chip->data[EEARH] << 8 | chip->data[EEARL]) % eeprom_bytes] = chip->data[EEDR];
     eeprom_ready_cycle = chip->cycle + chip->frequency / 1000000 * EEPROM_WRITE_US;
 }
@@ -109,25 +122,35 @@ static void attach_eeprom(const char *path) {
 /* The ADC: a conversion of A0 begins the next frame. */
 
 static void on_conversion(avr_irq_t *line, uint32_t value, void *unused) {
-    (void)line, (void)unused;
+    (void)line;
+    (void)unused;
     avr_adc_mux_t mux = {0};
     memcpy(&mux, &value, sizeof value);
     size_t channel = mux.src;
     conversions++;
-    if (channel >= replay_channels) return;
-    if (channel == 0) this_frame = next_frame++ % replay_frames;
+    if (channel >= replay_channels) {
+        return;
+    }
+    if (channel == 0) {
+        this_frame = next_frame++ % replay_frames;
+    }
     int32_t count = replay[this_frame * replay_channels + channel];
     avr_raise_irq(adc_line(ADC_IRQ_ADC0 + (int)channel), (uint32_t)count * MILLIVOLTS_PER_COUNT);
 }
 
 /* For replay.c, when the recording is not ADC counts. */
 static uint8_t on_replay_read(avr_t *chip, avr_io_addr_t address, void *unused) {
-    (void)chip, (void)address, (void)unused;
+    (void)chip;
+    (void)address;
+    (void)unused;
     return ((const uint8_t *)replay)[next_byte++ % (replay_frames * replay_channels * sizeof *replay)];
 }
 
 static void on_replay_rewind(avr_t *chip, avr_io_addr_t address, uint8_t value, void *unused) {
-    (void)chip, (void)address, (void)value, (void)unused;
+    (void)chip;
+    (void)address;
+    (void)value;
+    (void)unused;
     next_byte = 0;
 }
 
@@ -152,18 +175,24 @@ static void feed_uart(void) {
 }
 
 static void on_uart_room(avr_irq_t *line, uint32_t value, void *unused) {
-    (void)line, (void)value, (void)unused;
+    (void)line;
+    (void)value;
+    (void)unused;
     uart_has_room = true;
 }
 
 static void on_uart_full(avr_irq_t *line, uint32_t value, void *unused) {
-    (void)line, (void)unused;
+    (void)line;
+    (void)unused;
     uart_has_room = !value;
 }
 
 static void on_uart_byte(avr_irq_t *line, uint32_t value, void *unused) {
-    (void)line, (void)unused;
-    if (opened && to_host_count < sizeof to_host) to_host[to_host_count++] = (uint8_t)value;
+    (void)line;
+    (void)unused;
+    if (opened && to_host_count < sizeof to_host) {
+        to_host[to_host_count++] = (uint8_t)value;
+    }
 }
 
 static void attach_terminal(void) {
@@ -201,7 +230,9 @@ static void on_sleep(avr_t *chip, avr_cycle_count_t cycles) {
 
 static size_t stack_high_water(void) {
     size_t address = heap_start;
-    while (address <= avr->ramend && avr->data[address] == PAINT) address++;
+    while (address <= avr->ramend && avr->data[address] == PAINT) {
+        address++;
+    }
     return avr->ramend + 1 - address;
 }
 
@@ -222,7 +253,9 @@ static void run_a_millisecond(void) {
             fprintf(stderr, "The firmware crashed at 0x%x.\n", (unsigned)avr->pc);
             exit(1);
         }
-        if (state == cpu_Sleeping && waits_for_host()) return;
+        if (state == cpu_Sleeping && waits_for_host()) {
+            return;
+        }
     }
 }
 
@@ -235,15 +268,21 @@ static int milliseconds_ahead(void) {
     double lead = 1e3 * (double)avr->cycle / avr->frequency - (1e3 * (double)now.tv_sec + (double)now.tv_nsec / 1e6);
     bool in_bootloader = avr->reset_pc && avr->pc >= avr->reset_pc;
     bool timed = in_bootloader || replay || (avr->cycle > served_cycle && avr->cycle > eeprom_ready_cycle + 100000);
-    if (!timed || !was_timed || lead - offset < -100) offset = lead; /* A long stall is not made up for. */
+    if (!timed || !was_timed || lead - offset < -100) {
+        offset = lead; /* A long stall is not made up for. */
+    }
     was_timed = timed;
     return lead > offset ? (int)(lead - offset) : 0;
 }
 
 static void obey(void) {
     char line[32];
-    if (read(STDIN_FILENO, line, sizeof line) <= 0) exit(0);
-    if (line[0] == 'r') reset(EXTRF);
+    if (read(STDIN_FILENO, line, sizeof line) <= 0) {
+        exit(0);
+    }
+    if (line[0] == 'r') {
+        reset(EXTRF);
+    }
     printf("%" PRIu64 " %" PRIu64 " %zu %" PRIu64 "\n", avr->cycle - slept_cycles, avr->cycle, stack_high_water(),
            conversions);
 }
@@ -251,7 +290,9 @@ static void obey(void) {
 static void notice_opening(void) {
     struct inotify_event event;
     while (read(watcher, &event, sizeof event) > 0) {
-        if ((event.mask & IN_OPEN) && !opened) reset(EXTRF);
+        if ((event.mask & IN_OPEN) && !opened) {
+            reset(EXTRF);
+        }
         opened = event.mask & IN_OPEN;
     }
 }
@@ -269,7 +310,10 @@ static void exchange_bytes(short events) {
 }
 
 static void quiet(avr_t *chip, const int level, const char *format, va_list arguments) {
-    (void)chip, (void)level, (void)format, (void)arguments;
+    (void)chip;
+    (void)level;
+    (void)format;
+    (void)arguments;
 }
 
 int main(int count, char **arguments) {
@@ -295,9 +339,15 @@ int main(int count, char **arguments) {
         short wanted = (short)((to_chip_next == to_chip_count ? POLLIN : 0) | (to_host_count ? POLLOUT : 0));
         struct pollfd files[] = {{watcher, POLLIN, 0}, {terminal, wanted, 0}, {STDIN_FILENO, POLLIN, 0}};
         poll(files, 3, wait);
-        if (files[0].revents || (files[1].revents & POLLIN)) notice_opening();
+        if (files[0].revents || (files[1].revents & POLLIN)) {
+            notice_opening();
+        }
         exchange_bytes(files[1].revents);
-        if (files[2].revents) obey();
-        if (wait <= 0 || files[1].revents) run_a_millisecond();
+        if (files[2].revents) {
+            obey();
+        }
+        if (wait <= 0 || files[1].revents) {
+            run_a_millisecond();
+        }
     }
 }

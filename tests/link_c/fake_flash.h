@@ -37,7 +37,9 @@ static inline void fake_flash_power_on(fake_flash_t *flash) {
 
 /* The byte at which the power fails gets only some of its new bits. */
 static inline void fake_flash_set(fake_flash_t *flash, uint8_t *byte, uint8_t value) {
-    if (flash->dead || flash->worn) return;
+    if (flash->dead || flash->worn) {
+        return;
+    }
     flash->changed++;
     flash->dead = flash->budget-- == 0;
     *byte = flash->dead ? (uint8_t)((*byte & 0x5A) | (value & 0xA5)) : value;
@@ -48,7 +50,9 @@ static inline bool fake_flash_erase(void *context, uint8_t bank) {
     assert(bank < 2);
     /* From the end, so that an old header outlives its memory. */
     for (uint32_t at = FAKE_BANK_BYTES; at--;) {
-        if (!flash->eeprom) fake_flash_set(flash, &flash->banks[bank][at], 0xFF);
+        if (!flash->eeprom) {
+            fake_flash_set(flash, &flash->banks[bank][at], 0xFF);
+        }
         flash->erased[bank][at] = true;
     }
     return !flash->dead;

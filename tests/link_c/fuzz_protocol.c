@@ -40,7 +40,9 @@ static void sense_noise(uint8_t seed, uint8_t count) {
     uint32_t random = seed;
     for (uint8_t i = 0; i < count; i++) {
         int32_t frame[ERBF_CHANNELS];
-        for (int c = 0; c < ERBF_CHANNELS; c++) frame[c] = noise_sample(&random, seed);
+        for (int c = 0; c < ERBF_CHANNELS; c++) {
+            frame[c] = noise_sample(&random, seed);
+        }
         fake_sense(frame, i == seed);
     }
 }
@@ -55,15 +57,21 @@ static void push_damaged_memory(uint8_t ending) {
         memcpy(payload, (uint8_t *)&memory + at, size);
         request(LINK_WRITE, size);
     }
-    if (ending % 4 == 1) request(LINK_WRITE, ending / 8);
-    if (ending % 8 != 2) request(LINK_FINISH, 0);
+    if (ending % 4 == 1) {
+        request(LINK_WRITE, ending / 8);
+    }
+    if (ending % 8 != 2) {
+        request(LINK_FINISH, 0);
+    }
 }
 
 static void step(void) {
     const uint8_t kind = next() % 48;
     const uint8_t argument = next();
     if (kind <= LINK_NEEDED + 1) {
-        for (uint8_t i = 0; i < argument % 80; i++) payload[i] = next();
+        for (uint8_t i = 0; i < argument % 80; i++) {
+            payload[i] = next();
+        }
         request(kind, argument % 80);
     } else if (kind < 29) {
         send_noise(argument, next() % (2048 / LINK_REQUEST_BYTES));
@@ -101,7 +109,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fake_new(true, next() & 1);
     link_put(payload, 0, 4);
     request(LINK_HELLO, 4);
-    while (script < script_end) step();
+    while (script < script_end) {
+        step();
+    }
 
     /* Whatever happened, the next host is answered, and finds a valid memory that is also the stored one. */
     fake_cut_power_after(-1);

@@ -14,7 +14,9 @@ static void forge(uint8_t *bank) {
     damage(memory, sizeof state.memory);
     record.crc = erbf_crc32(erbf_crc32(0, &record, sizeof record - 4), memory, sizeof state.memory);
     memcpy(bank, &record, sizeof record);
-    if (next() % 8 == 7) damage(bank, FAKE_BANK_BYTES);
+    if (next() % 8 == 7) {
+        damage(bank, FAKE_BANK_BYTES);
+    }
 }
 
 static void predict(void) {
@@ -38,15 +40,36 @@ static void step(void) {
     const uint8_t kind = next() % 9, argument = next();
     const char name[] = {(char)argument, (char)next(), 0};
     switch (kind) {
-    case 0: noise_window(&state, argument); break;
-    case 1: predict(); break;
-    case 2: for (int i = 0; i <= argument / 16; i++) (void)erbf_learn(&state, argument % 16 - 1); break;
-    case 3: (void)erbf_add_class(&state, name); break;
-    case 4: (void)erbf_forget(&state, argument % 16 - 1); break;
-    case 5: erbf_recalibrate(&state); break;
-    case 6: erbf_finish(&state); (void)erbf_undo(&state, &storage); break;
-    case 7: erbf_finish(&state); assert(erbf_factory_reset(&state, &storage)); break;
-    default: save();
+    case 0:
+        noise_window(&state, argument);
+        break;
+    case 1:
+        predict();
+        break;
+    case 2:
+        for (int i = 0; i <= argument / 16; i++) {
+            (void)erbf_learn(&state, argument % 16 - 1);
+        }
+        break;
+    case 3:
+        (void)erbf_add_class(&state, name);
+        break;
+    case 4:
+        (void)erbf_forget(&state, argument % 16 - 1);
+        break;
+    case 5:
+        erbf_recalibrate(&state);
+        break;
+    case 6:
+        erbf_finish(&state);
+        (void)erbf_undo(&state, &storage);
+        break;
+    case 7:
+        erbf_finish(&state);
+        assert(erbf_factory_reset(&state, &storage));
+        break;
+    default:
+        save();
     }
 }
 
@@ -56,11 +79,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fake_flash_new(&flash, next() & 1, 0xFF);
     erbf_init(&state);
     forge(flash.banks[0]);
-    if (next() & 1) forge(flash.banks[1]);
+    if (next() & 1) {
+        forge(flash.banks[1]);
+    }
     (void)erbf_load(&state, &storage);
     noise_window(&state, next());
     predict();
-    while (script < script_end) step();
+    while (script < script_end) {
+        step();
+    }
     save();
     return 0;
 }

@@ -12,6 +12,8 @@ static inline void noise_window(erbf_t *state, uint8_t seed) {
     erbf_sample_t frame[ERBF_CHANNELS];
     erbf_restart(state);
     do {
-        for (int c = 0; c < ERBF_CHANNELS; c++) frame[c] = (erbf_sample_t)noise_sample(&random, seed);
+        for (int c = 0; c < ERBF_CHANNELS; c++) {
+            frame[c] = (erbf_sample_t)noise_sample(&random, seed);
+        }
     } while (!erbf_push(state, frame));
 }

@@ -11,7 +11,9 @@ static const erbf_storage_t storage = {&flash, fake_flash_erase, fake_flash_writ
 static erbf_t state;
 static long cuts;
 
-static bool knows(const erbf_memory_t *memory) { return !memcmp(&state.memory, memory, sizeof *memory); }
+static bool knows(const erbf_memory_t *memory) {
+    return !memcmp(&state.memory, memory, sizeof *memory);
+}
 
 static void boot(void) {
     fake_flash_power_on(&flash);
@@ -21,8 +23,12 @@ static void boot(void) {
 
 /* A digit is a lesson, 'u' an undo and 'f' a factory reset. */
 static bool take(char step) {
-    if (step == 'u') return erbf_undo(&state, &storage);
-    if (step == 'f') return erbf_factory_reset(&state, &storage);
+    if (step == 'u') {
+        return erbf_undo(&state, &storage);
+    }
+    if (step == 'f') {
+        return erbf_factory_reset(&state, &storage);
+    }
     noise_window(&state, (uint8_t)(14 * (step - '0') + 9));
     assert(erbf_learn(&state, step % 2));
     erbf_finish(&state);
@@ -41,7 +47,8 @@ static erbf_memory_t cut_everywhere(char step) {
     boot();
     assert(knows(&after));
 
-    for (long byte = 0; byte < end.changed - start.changed; byte++, cuts++) {
+    for (long byte = 0; byte < end.changed - start.changed; byte++) {
+        cuts++;
         flash = start;
         boot();
         flash.budget = byte;

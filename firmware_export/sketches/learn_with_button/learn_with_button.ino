@@ -16,65 +16,73 @@ int chosen = 0;
 bool teaching = false;
 
 // Change this to read other pins or another sensor, in the units that you recorded. It may return float.
-int32_t readChannel(uint8_t channel) { return erbf_read_pin(channel); }
+int32_t readChannel(uint8_t channel) {
+    return erbf_read_pin(channel);
+}
 
 void chooseNext() {
-  chosen = (chosen + 1) % (erbf_class_count(&classifier) + 1);
-  Serial.print(F("Chosen: "));
-  if (chosen < erbf_class_count(&classifier)) {
-    erbf_print_class(&classifier, chosen);
-  } else {
-    Serial.println(F("a new class"));
-  }
+    chosen = (chosen + 1) % (erbf_class_count(&classifier) + 1);
+    Serial.print(F("Chosen: "));
+    if (chosen < erbf_class_count(&classifier)) {
+        erbf_print_class(&classifier, chosen);
+    } else {
+        Serial.println(F("a new class"));
+    }
 }
 
 void beginLesson() {
-  // A new class takes the first of the names n1, n2 and so on that is free.
-  for (char name[] = "n1"; chosen == erbf_class_count(&classifier); name[1]++) {
-    if (erbf_add_class(&classifier, name) < 0) {
-      Serial.println(F("No room for another class"));
-      return;
+    // A new class takes the first of the names n1, n2 and so on that is free.
+    for (char name[] = "n1"; chosen == erbf_class_count(&classifier); name[1]++) {
+        if (erbf_add_class(&classifier, name) < 0) {
+            Serial.println(F("No room for another class"));
+            return;
+        }
     }
-  }
-  teaching = true;
+    teaching = true;
 }
 
 void endLesson() {
-  teaching = false;
-  erbf_finish(&classifier);
-  Serial.println(erbf_save(&classifier, &erbf_eeprom) ? F("Saved") : F("Learned, but not saved"));
+    teaching = false;
+    erbf_finish(&classifier);
+    Serial.println(erbf_save(&classifier, &erbf_eeprom) ? F("Saved") : F("Learned, but not saved"));
 }
 
 void watchButton() {
-  static uint32_t changed = 0;
-  static bool down = false, held = false;
-  const bool pressed = digitalRead(BUTTON_PIN) == LOW;
-  const uint32_t elapsed = millis() - changed;
-  if (pressed != down && elapsed > BOUNCE_MS) {
-    changed += elapsed;
-    down = pressed;
-    if (teaching) endLesson();
-    if (!down && !held) chooseNext();
-    held = false;
-  } else if (down && !held && elapsed > HOLD_MS) {
-    held = true;
-    beginLesson();
-  }
+    static uint32_t changed = 0;
+    static bool down = false, held = false;
+    const bool pressed = digitalRead(BUTTON_PIN) == LOW;
+    const uint32_t elapsed = millis() - changed;
+    if (pressed != down && elapsed > BOUNCE_MS) {
+        changed += elapsed;
+        down = pressed;
+        if (teaching) {
+            endLesson();
+        }
+        if (!down && !held) {
+            chooseNext();
+        }
+        held = false;
+    } else if (down && !held && elapsed > HOLD_MS) {
+        held = true;
+        beginLesson();
+    }
 }
 
 void setup() {
-  Serial.begin(115200);
-  pinMode(BUTTON_PIN, INPUT_PULLUP);
-  erbf_init(&classifier);
-  erbf_load(&classifier, &erbf_eeprom);
+    Serial.begin(115200);
+    pinMode(BUTTON_PIN, INPUT_PULLUP);
+    erbf_init(&classifier);
+    erbf_load(&classifier, &erbf_eeprom);
 }
 
 void loop() {
-  watchButton();
-  if (!erbf_sense(&classifier, readChannel)) return;
-  if (teaching) {
-    Serial.println(erbf_learn(&classifier, chosen) ? F("Learning") : F("Too strong to learn"));
-  } else {
-    erbf_print_class(&classifier, erbf_predict(&classifier));
-  }
+    watchButton();
+    if (!erbf_sense(&classifier, readChannel)) {
+        return;
+    }
+    if (teaching) {
+        Serial.println(erbf_learn(&classifier, chosen) ? F("Learning") : F("Too strong to learn"));
+    } else {
+        erbf_print_class(&classifier, erbf_predict(&classifier));
+    }
 }
