@@ -17,8 +17,8 @@ from sklearn.svm import SVC
 
 import edge_rbf
 from edge_rbf import simulate
-from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.trainer import Trainer
 
 FEATURES = ("iemg", "mav", "ssi", "rms", "var", "mv", "mpv", "mavs", "wl", "ssc")
 CLASSIFIERS = {
@@ -38,14 +38,16 @@ try:
         edge_rbf.read(given.folder, rate=given.rate) if given.folder else simulate.emg(rate=1000, channels=3)
     )
     band = (30, 450) if (recordings[0].rate or 0) >= 1000 else None  # His band-pass needs his rate.
-    job = Job.of(recordings, TrainOptions("emg", window="256ms", hop="256ms", features=FEATURES, band=band))
+    trainer = Trainer.of(
+        recordings, TrainOptions("emg", window="256ms", hop="256ms", features=FEATURES, band=band)
+    )
 except edge_rbf.EdgeRbfError as error:
     raise SystemExit(str(error)) from None
-if not (folds := job.split.folds):
+if not (folds := trainer.split.folds):
     raise SystemExit("Nothing can be held out. Record each gesture for longer, or twice.")
 
-rows, labels = job.data.views[0], job.data.labels
-owners = np.repeat(FEATURES, len(job.data.channels))
+rows, labels = trainer.data.feature_sets[0], trainer.data.labels
+owners = np.repeat(FEATURES, len(trainer.data.channels))
 seconds = dict.fromkeys(CLASSIFIERS, 0.0)
 CLASSIFIERS["VEBF"].fit(rows, labels)  # The first fit compiles, and is not timed.
 
@@ -61,7 +63,7 @@ def accuracy(name, columns):
     return np.mean(hits)
 
 
-print(f"Percent right on {job.split.held_out}\n")
+print(f"Percent right on {trainer.split.held_out}\n")
 print(f"{'':8}" + "".join(f"{name:>8}" for name in CLASSIFIERS))
 for feature in FEATURES:
     scores = [accuracy(name, rows[:, owners == feature]) for name in CLASSIFIERS]

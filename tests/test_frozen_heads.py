@@ -16,8 +16,8 @@ from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
 from edge_rbf.model.frozen_heads import EllipsoidHead, Gaussians, NetworkHead
 from edge_rbf.model.projection import POINT_ONE, Projection
-from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.trainer import Trainer
 from firmware_export.header import render_header
 from tests import models
 from tests.c_runtime import CModel
@@ -33,12 +33,12 @@ def table(rows, labels):
 
 
 def fitted(classifier):
-    """A job, its recipe, and the projection and head on the first 400 of 1,400 rows."""
+    """A trainer, its recipe, and the projection and head on the first 400 of 1,400 rows."""
     rows, labels = make_classification(1400, 8, n_informative=5, n_redundant=0, n_classes=4, random_state=0)
-    job = Job.of(table(rows, labels), TrainOptions("table", classifier=classifier))
-    projection, head = job.recipe([]).fit(job.data, np.arange(400))
-    points = projection(job.data.views[0])
-    return job.data, head, points, job.data.answers(head, points)
+    trainer = Trainer.of(table(rows, labels), TrainOptions("table", classifier=classifier))
+    projection, head = trainer.recipe([]).fit(trainer.data, np.arange(400))
+    points = projection(trainer.data.feature_sets[0])
+    return trainer.data, head, points, trainer.data.answers(head, points)
 
 
 def test_the_ellipsoids_are_the_published_estimators():
@@ -61,9 +61,9 @@ def test_the_network_is_the_rbf_estimators():
 
 def test_the_svm_is_eigenodours():
     data, head, _, answers = fitted("svm")
-    net = edge_rbf.EigenOdours().fit(data.views[0][:400], data.labels[:400])
+    net = edge_rbf.EigenOdours().fit(data.feature_sets[0][:400], data.labels[:400])
     assert head.dims == 3
-    assert np.mean(answers == net.predict(data.views[0])) > 0.99
+    assert np.mean(answers == net.predict(data.feature_sets[0])) > 0.99
 
 
 @needs_data

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.labels import extend_classes
+from edge_rbf.estimators.classes import extend_classes
 
 
 @pytest.mark.parametrize("label", [st.integers(-5, 5), st.text("abé", min_size=1, max_size=3)])

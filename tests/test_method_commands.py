@@ -14,8 +14,8 @@ from edge_rbf import Recording, simulate
 from edge_rbf.cli.main import main
 from edge_rbf.export.c_tables import tables
 from edge_rbf.training.estimate import estimate
-from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.trainer import Trainer
 from tests import models
 from tests.needs import needs_tools
 
@@ -112,9 +112,9 @@ def test_selecting_from_noise_does_not_flatter_the_estimate():
     """Chosen on all the rows, the best ten of 3,000 columns of noise would score far above chance."""
     rows = np.random.default_rng(0).normal(size=(80, 3000))
     noise = Recording(rows, frame_labels=(np.arange(80) % 2).astype(str))
-    job = Job.of(noise, TrainOptions("table", select=10))
-    assert estimate(job).confusion.accuracy < 0.6
-    assert estimate(job.narrowed(np.arange(80))).confusion.accuracy > 0.7
+    trainer = Trainer.of(noise, TrainOptions("table", select=10))
+    assert estimate(trainer).confusion.accuracy < 0.6
+    assert estimate(trainer.narrowed(np.arange(80))).confusion.accuracy > 0.7
 
 
 def test_measures_that_were_not_selected_are_not_in_the_firmware():

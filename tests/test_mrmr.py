@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from edge_rbf import MRMRSelector
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.mrmr import mutual_information, quantile_levels
+from edge_rbf.methods.information import mutual_information, quantile_levels
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(4, size=2000)

@@ -17,8 +17,8 @@ from edge_rbf.errors import DataError, ModelError
 from edge_rbf.export.onnx_model import to_onnx
 from edge_rbf.export.onnx_run import open_session
 from edge_rbf.training.estimate import estimate
-from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.trainer import Trainer
 from tests import models
 from tests.needs import needs_data, needs_tools
 
@@ -78,17 +78,17 @@ def test_a_field_is_the_target_of_each_sniff():
     for sniff, level in zip(simulate.enose(["tea"], 40), np.tile([1, 2, 3, 4, 5], 8), strict=True):
         frames = sniff.frames[0] * (sniff.frames / sniff.frames[0]) ** level
         sniffs.append(replace(sniff, frames=frames, fields={"PPM": str(level)}))
-    result = estimate(Job.of(sniffs, TrainOptions.of(sensor="enose", target="ppm")))
+    result = estimate(Trainer.of(sniffs, TrainOptions.of(sensor="enose", target="ppm")))
     assert result.errors.r2 > 0.7 and result.errors.count == 40
     assert "whole recordings" in result.held_out  # and not whole values of the target
 
 
 def test_the_target_is_never_a_feature_and_noise_cannot_be_predicted():
     rows = Recording(np.random.default_rng(0).normal(size=(300, 3)), channels=("a", "Y", "b"))
-    job = Job.of(rows, TrainOptions.of(sensor="table", target="y"))
-    assert job.model().channels == ("a", "b")
-    assert estimate(job).errors.r2 < 0.05
-    np.testing.assert_allclose(job.model().predict(rows).true_value, rows.frames[:, 1])
+    trainer = Trainer.of(rows, TrainOptions.of(sensor="table", target="y"))
+    assert trainer.model().channels == ("a", "b")
+    assert estimate(trainer).errors.r2 < 0.05
+    np.testing.assert_allclose(trainer.model().predict(rows).true_value, rows.frames[:, 1])
 
 
 def test_far_from_the_data_it_is_unknown_and_finite():

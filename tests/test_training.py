@@ -8,12 +8,12 @@ import pytest
 from edge_rbf import Recording, evaluate, predict, read, simulate, train
 from edge_rbf.errors import DataError
 from edge_rbf.training.estimate import estimate
-from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.trainer import Trainer
 
 
-def job(recordings, **options):
-    return Job.of(recordings, TrainOptions(**options))
+def trainer(recordings, **options):
+    return Trainer.of(recordings, TrainOptions(**options))
 
 
 def test_random_labels_score_near_chance_although_windows_overlap():
@@ -22,7 +22,7 @@ def test_random_labels_score_near_chance_although_windows_overlap():
         Recording(random.normal(size=(400, 8)) * random.lognormal(3, 0.5, 8), label, 200)
         for label in random.permutation(["a", "b", "c", "d"] * 12)
     ]
-    result = estimate(job(recordings, hop="25ms"))
+    result = estimate(trainer(recordings, hop="25ms"))
     assert result.confusion.accuracy < 0.42
     assert result.lda_accuracy < 0.42
     assert "whole recordings" in result.held_out
@@ -34,7 +34,7 @@ def test_no_frame_is_on_both_sides_of_a_fold(repetitions, forward):
     recordings = [
         r for g, count in zip(simulate.GESTURES, repetitions, strict=False) for r in simulate.emg([g], count)
     ]
-    made = job(recordings, forward=forward)
+    made = trainer(recordings, forward=forward)
     origin = made.data.origin
     starts = 10 * (np.arange(len(origin)) - np.searchsorted(origin, origin))
     assert made.split.folds
@@ -54,13 +54,13 @@ def wearings():
 
 
 def test_the_coarsest_group_is_held_out_by_default_and_it_matters():
-    by_day, by_rep = estimate(job(wearings())), estimate(job(wearings(), group="REP"))
+    by_day, by_rep = estimate(trainer(wearings())), estimate(trainer(wearings(), group="REP"))
     assert "day (9, 10, 11)" in by_day.held_out
     assert by_day.confusion.accuracy < by_rep.confusion.accuracy - 0.2
 
 
 def test_forward_never_trains_on_a_later_day():
-    made = job(wearings(), forward=True)
+    made = trainer(wearings(), forward=True)
     days = np.array([int(made.data.recordings[i].fields["day"]) for i in made.data.origin])
     assert [(set(days[a]), set(days[b])) for a, b in made.split.folds] == [({9}, {10}), ({9, 10}, {11})]
 
@@ -70,7 +70,7 @@ def test_one_short_recording_a_class_is_enough():
         (simulate.emg(repetitions=1, seconds=0.3), "emg"),
         (simulate.enose(sniffs=1), "enose"),
     ):
-        assert estimate(job(recordings, sensor=sensor)).as_dict()["accuracy"] is None
+        assert estimate(trainer(recordings, sensor=sensor)).as_dict()["accuracy"] is None
         decisions = train(recordings, sensor).predict(recordings)
         assert decisions.label.tolist() == decisions.truth.tolist()
 

@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs, make_circles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from edge_rbf import VEBFClassifier
+from edge_rbf import Recording, VEBFClassifier, train
 
 
 def blobs(seed=0, rows=600, columns=6, classes=4):
@@ -99,3 +99,24 @@ def test_a_very_far_point_is_strange_and_has_probabilities():
 def test_more_columns_than_rows():
     x, y = make_blobs(90, 3000, centers=3, cluster_std=20, random_state=0)
     assert VEBFClassifier().fit(x[:60], y[:60]).score(x[60:], y[60:]) > 0.95
+
+
+def test_probabilities_are_calibrated_and_agree_with_predict_however_many_neurons_a_class_has():
+    x, y = make_circles(3000, noise=0.2, factor=0.5, random_state=0)
+    x = np.column_stack([x[:, 0] + 4 * np.random.default_rng(0).integers(3, size=len(x)), x[:, 1]])
+    model = VEBFClassifier().fit(x[:1500], y[:1500])
+    chances = model.predict_proba(x[1500:])
+    assert model.n_neurons_ > 4
+    np.testing.assert_array_equal(chances.argmax(axis=1), model.predict(x[1500:]))
+    assert chances.max(axis=1).mean() == pytest.approx(model.score(x[1500:], y[1500:]), abs=0.04)
+
+
+@pytest.mark.parametrize("curved", [False, True])
+def test_train_and_fit_choose_alike(curved):
+    circles = make_circles(600, noise=0.12, factor=0.5, random_state=0)
+    x, y = circles if curved else make_blobs(600, 3, centers=3, cluster_std=4, random_state=1)
+    table = Recording(x, frame_labels=y)
+    model, estimator = train(table, "table"), VEBFClassifier().fit(x, y)
+    assert bool(model.head.own_prior) == bool(estimator._rule.own_prior) == curved
+    if not curved:  # There is then only one such model, whatever the folds.
+        assert np.abs(model.predict(table).confidence - estimator.predict_proba(x).max(axis=1)).mean() < 0.03

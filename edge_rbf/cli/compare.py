@@ -21,14 +21,14 @@ def command(data: tuple[str, ...], reading: Reading, as_json: bool, **given: Any
     An option that only some classifiers take, such as --neurons, is used by those.
     """
     from edge_rbf.training.compare import compare
-    from edge_rbf.training.job import Job
+    from edge_rbf.training.trainer import Trainer
 
-    job = Job.of(*read_for_training(data, reading, given))
-    entries = compare(job)
+    trainer = Trainer.of(*read_for_training(data, reading, given))
+    entries = compare(trainer)
     if as_json:
-        show_json({"held_out": job.split.held_out, "classifiers": [asdict(entry) for entry in entries]})
+        show_json({"held_out": trainer.split.held_out, "classifiers": [asdict(entry) for entry in entries]})
         return
-    say(f"Held out: {job.split.held_out}.\n")
+    say(f"Held out: {trainer.split.held_out}.\n")
     rows = [
         (
             *(e.classifier, f"{e.accuracy:.1%}", f"{e.train_seconds:.3f} s", f"{e.size_bytes:,}"),

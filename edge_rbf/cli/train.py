@@ -38,28 +38,30 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
     """
     from edge_rbf.recordings.columns import listing
     from edge_rbf.training.estimate import estimate
-    from edge_rbf.training.job import Job
     from edge_rbf.training.train import checked_model
+    from edge_rbf.training.trainer import Trainer
 
     require_writable(output)
     limits = {name: given.pop(name) for name in ("board", "ram", "flash")}
-    job = Job.of(*read_for_training(data, reading, given))
-    found = job.data.census()
+    trainer = Trainer.of(*read_for_training(data, reading, given))
+    found = trainer.data.census()
     rows = [(label, len(files), windows, listing(files, 2)) for label, (files, windows) in found.items()]
     show_table(
-        [("target" if job.data.target else "class", "files", "windows", ""), *rows], left=(0, 3), err=as_json
+        [("target" if trainer.data.target else "class", "files", "windows", ""), *rows],
+        left=(0, 3),
+        err=as_json,
     )
-    selected = job.selected
+    selected = trainer.selected
     trade: list[dict[str, Any]] = []
     if any(limit is not None for limit in limits.values()):
         from edge_rbf.training.budget import Budget
         from edge_rbf.training.budget_search import search
 
         budget = Budget(**limits)
-        job, trade = search(job, budget)
+        trainer, trade = search(trainer, budget)
         if trade and not as_json:
             _show_trade(trade, budget.subject)
-    model, result = checked_model(job), estimate(job)
+    model, result = checked_model(trainer), estimate(trainer)
     model.save(output)
     if as_json:
         show_json(

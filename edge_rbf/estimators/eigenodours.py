@@ -4,14 +4,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.svm import LinearSVC
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.estimators.inputs import deviations, query_rows, require_number, training_rows
-from edge_rbf.estimators.labels import Labels, extend_classes
+from edge_rbf.estimators.classes import Labels, extend_classes
+from edge_rbf.estimators.inputs import query_rows, require_number, training_rows
+from edge_rbf.methods.fisher import eigenodour_axes
 
 
 class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,11 +41,6 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         require_number("C", self.C)
-        self.coef_, self.intercept_ = self.fit_svm(*self.fit_axes(X, y))
-        return self
-
-    def fit_axes(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Ints]:
-        """The first half of `fit`. Returns each sample's coordinates, and its index into `classes_`."""
         if self.n_components is not None:
             require_number("n_components", self.n_components, whole=True)
         rows, labels = training_rows(self, X, y, reset=True)
@@ -57,25 +52,13 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
                 "Every sample is the same, so nothing tells the classes apart.", "Check the sensors."
             )
 
-        self.classes_, self.mean_ = classes, rows.mean(axis=0)
-        scale = deviations(rows) if self.normalize else np.ones(rows.shape[1])
-        centred = rows - self.mean_
-        centred /= scale
-        pca = _whitening_axes(centred, self._axes_to_keep(len(rows), len(classes)))
-        scores = centred @ pca
-        lda, self.separation_ = _discriminant_axes(scores, codes)
-        self.n_components_, self._n_features_out = lda.shape
-        self.projection_ = pca @ lda / scale[:, None]
-        return scores @ lda, codes
-
-    def fit_svm(self, points: Floats, codes: Ints) -> tuple[Floats, Floats]:
-        """The second half: the weights and the intercepts for these coordinates."""
-        svm = LinearSVC(C=self.C, multi_class="crammer_singer", tol=1e-3, max_iter=100_000, random_state=0)
-        svm.fit(points, codes)
-        if len(svm.classes_) > 2:
-            return svm.coef_, svm.intercept_
-        # For two classes, scikit-learn keeps only the difference of the two rows.
-        return np.vstack([-svm.coef_, svm.coef_]) / 2, np.hstack([-svm.intercept_, svm.intercept_]) / 2
+        self.classes_ = classes
+        self.mean_, self.projection_, self.separation_, self.n_components_ = eigenodour_axes(
+            rows, codes, self.n_components, self.normalize
+        )
+        self._n_features_out = len(self.separation_)
+        self.coef_, self.intercept_ = fit_svm((rows - self.mean_) @ self.projection_, codes, self.C)
+        return self
 
     def transform(self, X: ArrayLike) -> Floats:
         """Each sample's coordinates on the eigenodours."""
@@ -101,33 +84,12 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
     def _scores(self, X: ArrayLike) -> Floats:
         return np.asarray(self._project(X) @ self.coef_.T + self.intercept_)
 
-    def _axes_to_keep(self, samples: int, classes: int) -> int:
-        # Near the full rank, LDA finds directions that separate the training noise perfectly.
-        # With about one sample a class, classes - 1 axes are needed just to keep them apart.
-        rank = samples - classes
-        if self.n_components is None:
-            return max(rank // 3, classes - 1)
-        return min(self.n_components, max(rank, classes - 1))
 
-
-def _whitening_axes(centred: Floats, count: int) -> Floats:
-    """[sensor, axis]: up to `count` principal axes, scaled to unit variance, from the smaller Gram matrix."""
-    wide = centred.shape[1] > len(centred)
-    power, vectors = linalg.eigh(centred @ centred.T if wide else centred.T @ centred, driver="evd")
-    kept = np.flatnonzero(power > 1e-12 * power[-1])[::-1][:count]
-    power, vectors = power[kept], vectors[:, kept]
-    axes = centred.T @ (vectors / np.sqrt(power)) if wide else vectors
-    return np.asarray(axes * np.sqrt(len(centred) / power))
-
-
-def _discriminant_axes(scores: Floats, codes: Ints) -> tuple[Floats, Floats]:
-    """Fisher's axes for whitened scores, and the share of each one's variance that is between classes.
-
-    Between v = l Within v has the same vectors as Between v = m Total v. Total is the identity here, so
-    nothing is inverted, and a singular within-class scatter does no harm.
-    """
-    counts = np.bincount(codes)
-    sums = np.zeros((len(counts), scores.shape[1]))
-    np.add.at(sums, codes, scores)
-    _, singular, axes = linalg.svd(sums / np.sqrt(counts * len(codes))[:, None], full_matrices=False)
-    return axes[: len(counts) - 1].T, singular[: len(counts) - 1] ** 2
+def fit_svm(points: Floats, codes: Ints, C: float = 1) -> tuple[Floats, Floats]:
+    """The weights and the intercepts, with a row for each class."""
+    svm = LinearSVC(C=C, multi_class="crammer_singer", tol=1e-3, max_iter=100_000, random_state=0)
+    svm.fit(points, codes)
+    if len(svm.classes_) > 2:
+        return svm.coef_, svm.intercept_
+    # For two classes, scikit-learn keeps only the difference of the two rows.
+    return np.vstack([-svm.coef_, svm.coef_]) / 2, np.hstack([-svm.intercept_, svm.intercept_]) / 2

@@ -49,12 +49,6 @@ def query_rows(estimator: Any, X: ArrayLike) -> Floats:
     return _bounded(validate_data(estimator, X, reset=False, dtype=np.float64))
 
 
-def deviations(X: Floats) -> Floats:
-    """Each column's standard deviation; 1 for a constant one, so as not to magnify its rounding noise."""
-    spread = X.std(axis=0)
-    return np.where(spread > 1e-12 * np.abs(X[0]), spread, 1.0)
-
-
 def _is_clean(estimator: Any, X: ArrayLike) -> bool:
     return (
         type(X) is np.ndarray

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError
 from edge_rbf.estimators.inputs import require_number
+from edge_rbf.methods.curves import common_grid, resample, trapezoid_weights
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,9 +51,9 @@ class ModesOfVariation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             curves, clocks = _read_curves(X, times)
             if len(curves) < 2:
                 raise DataError("One curve has no variation.", "Give two or more.")
-            self.times_ = _common_grid(clocks)
-            samples = _resample(curves, clocks, self.times_)
-            self._weights = _trapezoid_weights(self.times_).reshape(-1, *[1] * (samples.ndim - 2))
+            self.times_ = common_grid(clocks)
+            samples = resample(curves, clocks, self.times_)
+            self._weights = trapezoid_weights(self.times_).reshape(-1, *[1] * (samples.ndim - 2))
             self.n_features_in_ = samples[0].size
 
         # scikit-learn's solver for tall data would lose the variation in a large baseline.
@@ -81,7 +82,7 @@ class ModesOfVariation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
                 raise DataError("These modes were fitted without times.", "Give times to fit as well.")
             samples = validate_data(self, X, dtype=np.float64, reset=False)
         else:
-            samples = _resample(*_read_curves(X, self.times_ if times is None else times), self.times_)
+            samples = resample(*_read_curves(X, self.times_ if times is None else times), self.times_)
             if samples.shape[1:] != self.mean_.shape:
                 raise DataError("These curves do not have the channels that the modes were fitted to.")
         weighted = (self.components_ * self._weights).reshape(len(self.components_), -1)
@@ -150,35 +151,3 @@ def _read_curves(X: Any, times: Any) -> tuple[list[Floats], list[Floats]]:
         if len(clock) < 2 or (np.diff(clock) <= 0).any():
             raise DataError(f"The times of curve {i} must increase, and there must be two or more.")
     return curves, clocks
-
-
-def _common_grid(clocks: list[Floats]) -> Floats:
-    if all(np.array_equal(clock, clocks[0]) for clock in clocks):
-        return clocks[0].copy()
-    start, stop = max(clock[0] for clock in clocks), min(clock[-1] for clock in clocks)
-    if start >= stop:
-        raise DataError("The curves share no span of time.", "Measure each one's times from its own start.")
-    densest = max(int(((clock >= start) & (clock <= stop)).sum()) for clock in clocks)
-    return np.linspace(float(start), float(stop), max(densest, 2))
-
-
-def _resample(curves: list[Floats], clocks: list[Floats], grid: Floats) -> Floats:
-    samples = np.empty((len(curves), len(grid), *curves[0].shape[1:]))
-    for i, (curve, clock) in enumerate(zip(curves, clocks, strict=True)):
-        # An end may fall short by one step, over which its value is held.
-        if 2 * clock[0] - clock[1] > grid[0] or 2 * clock[-1] - clock[-2] < grid[-1]:
-            raise DataError(
-                f"Curve {i} runs from {clock[0]:g} to {clock[-1]:g}, but the modes run from {grid[0]:g} to "
-                f"{grid[-1]:g}.",
-                "Fit them to a span that it covers.",
-            )
-        if np.array_equal(clock, grid):
-            samples[i] = curve
-        else:
-            samples[i] = np.apply_along_axis(lambda values, at: np.interp(grid, at, values), 0, curve, clock)
-    return samples
-
-
-def _trapezoid_weights(times: Floats) -> Floats:
-    """The stretch of time that each point stands for."""
-    return np.convolve(np.diff(times), [0.5, 0.5])

@@ -4,20 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import xlogy
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.validation import check_is_fitted
 
 from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import DataError
+from edge_rbf.estimators.classes import Labels, extend_classes
 from edge_rbf.estimators.inputs import require_choice, require_number, training_rows
-from edge_rbf.estimators.labels import Labels, extend_classes
-
-FOLDS = 5
+from edge_rbf.methods.cross_validation import blocks, deal, folds_of
+from edge_rbf.methods.information import quantile_levels, rank_by_mrmr
 
 
 class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,7 +61,9 @@ class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         # A constant feature repeats nothing, so it would outscore a useful one that repeats a little.
         varies = np.bincount(owners, np.ptp(rows, axis=0) > 0) > 0
         if self.method == "mrmr":
-            order = self._rank_by_mrmr(rows, targets, owners, varies, count)
+            measured = targets.dtype.kind == "f" and (targets != np.round(targets)).any()
+            target = quantile_levels(targets[None])[0] if measured else extend_classes(None, targets)[1]
+            order, self.scores_, self.relevance_ = rank_by_mrmr(rows, target, owners, varies, count)
         else:
             self.relevance_ = self._own_accuracies(rows, targets, owners, groups)
             order = np.lexsort((-self.relevance_, ~varies))[:count]
@@ -92,38 +92,13 @@ class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         places = {name: place for place, name in enumerate(dict.fromkeys(names.tolist()))}
         return np.array(list(places)), np.array([places[name] for name in names.tolist()])
 
-    def _rank_by_mrmr(self, rows: Floats, y: Labels, owners: Ints, varies: Flags, count: int) -> Ints:
-        levels = quantile_levels(rows.T)
-        measured = y.dtype.kind == "f" and (y != np.round(y)).any()
-        target = quantile_levels(y[None])[0] if measured else extend_classes(None, y)[1]
-        sizes = np.bincount(owners)
-        self.relevance_ = np.bincount(owners, mutual_information(levels, target)) / sizes
-        redundancy, left = np.zeros(len(sizes)), np.ones(len(sizes), dtype=bool)
-        order, self.scores_ = np.zeros(count, dtype=np.int64), np.zeros(count)
-        for place in range(count):
-            score = self.relevance_ - redundancy / max(place, 1)
-            candidates = np.flatnonzero(left & varies if (left & varies).any() else left)
-            best = order[place] = candidates[score[candidates].argmax()]
-            self.scores_[place], left[best] = score[best], False
-            if place + 1 < count:
-                # A column repeats a group as much as it repeats the most similar column in it.
-                shared = np.max([mutual_information(levels, one) for one in levels[owners == best]], axis=0)
-                redundancy += np.bincount(owners, shared) / sizes
-        return order
-
     def _own_accuracies(self, rows: Floats, y: Labels, owners: Ints, groups: ArrayLike | None) -> Floats:
         codes = extend_classes(None, y)[1]
-        if groups is None:
-            # Consecutive stretches of each class, since neighbouring windows are near copies.
-            counts = np.bincount(codes)
-            place = rankdata(codes, method="ordinal") - 1 - (np.cumsum(counts) - counts)[codes]
-            groups = place * FOLDS // counts[codes]
-        parts = min(FOLDS, len(np.unique(groups)))
-        if parts < 2:
+        folds = folds_of(deal(blocks(codes) if groups is None else np.asarray(groups), codes))
+        if sum(len(test) for _, test in folds) < len(codes):
             raise DataError(
                 "Ranking by accuracy needs two samples a class and two groups.", "Use method='mrmr'."
             )
-        folds = list(GroupKFold(parts).split(rows, codes, groups))
         estimator = GaussianNB() if self.estimator is None else self.estimator
         with np.errstate(divide="ignore", invalid="ignore"):  # A feature may be constant within a fold.
             answers = (
@@ -131,24 +106,3 @@ class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 for feature in range(len(self.features_))
             )
             return np.array([(answer == codes).mean() for answer in answers])
-
-
-def quantile_levels(series: Floats) -> Ints:
-    """Each of [series, sample] cut into equally full bins, few enough for five samples to a pair of bins."""
-    samples = series.shape[1]
-    bins = int(np.clip(np.sqrt(samples / 5), 2, 16))
-    return np.ascontiguousarray((rankdata(series, axis=1) - 0.5) * bins / samples, dtype=np.int64)
-
-
-def mutual_information(levels: Ints, other: Ints) -> Floats:
-    """In nats, between each of [series, sample] and one other series."""
-    shape = len(levels), int(levels.max()) + 1, int(other.max()) + 1
-    cells = levels * shape[2]
-    cells += other
-    cells += np.arange(shape[0])[:, None] * shape[1] * shape[2]
-    joint = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape) / len(other)
-
-    def entropy(shares: Floats) -> Floats:
-        return np.asarray(-xlogy(shares, shares).reshape(len(shares), -1).sum(axis=1))
-
-    return np.maximum(entropy(joint.sum(axis=2)) + entropy(joint[:1].sum(axis=1)) - entropy(joint), 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
+from edge_rbf.estimators.classes import Labels, extend_classes
 from edge_rbf.estimators.inputs import query_rows, require_number, training_rows
-from edge_rbf.estimators.labels import Labels, extend_classes
+from edge_rbf.methods.ellipsoids import Ellipsoids, psi_blocks
 
 #: The mean distance between all pairs takes quadratic time, so a longer batch is sampled.
 MOST_PAIRED_ROWS = 20_000
@@ -19,23 +20,6 @@ MOST_PAIRED_ROWS = 20_000
 FIRST_BATCH = 32
 #: Every neuron holds a features x features matrix.
 MOST_FEATURES = 1024
-
-
-class Neurons(NamedTuple):
-    """Room for neurons, in the order that `paper_rule.learn` takes."""
-
-    owners: Ints
-    counts: Ints
-    centres: Floats
-    axes: Floats
-    variances: Floats
-    widths: Floats
-
-    @classmethod
-    def empty(cls, room: int, d: int) -> Self:
-        owners, counts = np.zeros((2, room), dtype=np.int64)
-        centres, variances, widths = np.zeros((3, room, d))
-        return cls(owners, counts, centres, np.zeros((room, d, d)), variances, widths)
 
 
 class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -72,10 +56,10 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def psi(self, X: ArrayLike) -> Floats:
         """[row, neuron]: -1 at a neuron's centre, 0 on its surface and positive outside."""
-        return np.concatenate(list(self._psi_blocks(query_rows(self, X))))
+        return np.concatenate(list(self._psi_blocks(X)))
 
     def predict(self, X: ArrayLike) -> Labels:
-        nearest = np.concatenate([psi.argmin(axis=1) for psi in self._psi_blocks(query_rows(self, X))])
+        nearest = np.concatenate([psi.argmin(axis=1) for psi in self._psi_blocks(X)])
         labels: Labels = self.classes_[self.neuron_classes_[nearest]]
         return labels
 
@@ -115,7 +99,7 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "Select or project them first, or use EigenOdours.",
             )
         self._first_batch = (rows.copy(), labels.copy()) if gathering else None
-        self._neurons, self._size = Neurons.empty(4, rows.shape[1]), 0
+        self._neurons, self._size = Ellipsoids.empty(4, rows.shape[1]), 0
         if self.first_width is not None:
             self.first_width_ = float(self.first_width)
             return
@@ -134,7 +118,7 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if done == len(rows):
                 break
             rows, codes = rows[done:], codes[done:]
-            full, self._neurons = self._neurons, Neurons.empty(2 * self._size, rows.shape[1])
+            full, self._neurons = self._neurons, Ellipsoids.empty(2 * self._size, rows.shape[1])
             for old, new in zip(full, self._neurons, strict=True):
                 np.copyto(new[: self._size], old)
         used, neurons = slice(self._size), self._neurons
@@ -142,15 +126,5 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.centres_, self.axes_ = neurons.centres[used], neurons.axes[used]
         self.variances_, self.widths_ = neurons.variances[used], neurons.widths[used]
 
-    def _psi_blocks(self, rows: Floats) -> Iterator[Floats]:
-        """All neurons in one product, a cache's worth of rows at a time."""
-        size, d = self.centres_.shape
-        origin = self.centres_[0]
-        scaled = self.axes_ / self.widths_[:, :, None]
-        shifts = (scaled @ (self.centres_ - origin)[:, :, None]).ravel()
-        step = max(16, 2**15 // (size * d))
-        for first in range(0, len(rows), step):
-            along = (rows[first : first + step] - origin) @ scaled.reshape(-1, d).T
-            along -= shifts
-            along = along.reshape(-1, size, d)
-            yield np.einsum("rnd,rnd->rn", along, along) - 1
+    def _psi_blocks(self, X: ArrayLike) -> Iterator[Floats]:
+        return psi_blocks(query_rows(self, X), self.centres_, self.axes_, self.widths_)

@@ -6,14 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.cluster import KMeans
 from sklearn.utils import check_array
 
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError, ModelError
-from edge_rbf.estimators import rbf_basis
-from edge_rbf.estimators.inputs import deviations, query_rows, require_choice, require_number, training_rows
-from edge_rbf.estimators.labels import Labels, extend_classes
+from edge_rbf.estimators.classes import Labels, extend_classes
+from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, training_rows
+from edge_rbf.methods import rbf_basis
 from edge_rbf.methods.least_squares import RecursiveLeastSquares, solve_kernel
+from edge_rbf.methods.running_scale import deviations
 
 #: The all-points network solves a rows x rows system: 800 MB at this size.
 MOST_POINTS = 10_000
@@ -23,6 +25,18 @@ MOST_WEIGHTS = 4096
 FIRST_BATCH = 100
 #: Cross-validating the all-points network would cost ten times its fit, so it has a fixed default.
 ALL_POINTS_RIDGE = 0.1
+MOST_KMEANS_ROWS = 5000
+
+
+def kmeans_centres(rows: Floats, count: int, seed: int | None) -> Floats:
+    """The best of five runs, or the distinct rows themselves if there are no more than `count`."""
+    if len(rows) > MOST_KMEANS_ROWS:
+        rows = np.random.default_rng(seed).choice(rows, MOST_KMEANS_ROWS, replace=False)
+    distinct = np.unique(rows, axis=0)
+    if len(distinct) <= count:
+        return distinct
+    centres: Floats = KMeans(count, n_init=5, random_state=seed).fit(rows).cluster_centers_
+    return centres
 
 
 class RBFNetwork(BaseEstimator):  # type: ignore[misc]
@@ -177,7 +191,7 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
         self._check_size(count if self.centres == "grid" else min(count, n))
         if self.centres == "grid":
             return rbf_basis.grid_centres(rows, count)
-        found = rbf_basis.kmeans_centres(points, count, self.random_state)
+        found = kmeans_centres(points, count, self.random_state)
         if self.sphering_ is not None:
             found = np.asarray(np.linalg.solve(self.sphering_.T, found.T).T, dtype=np.float64)
         return np.asarray(found * self.scale_ + self.mean_)
@@ -195,21 +209,8 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
             )
 
     def _design(self, points: Floats) -> Floats:
-        centres, first = self._centres, int(self.constant)
-        if self.constant:  # A Gaussian of infinite variance is the constant 1.
-            padded, variances = np.vstack([centres[:1], centres]), np.append(np.inf, self.variances_)
-            design = rbf_basis.exponents(points, padded, variances)
-        else:
-            design = rbf_basis.exponents(points, centres, self.variances_)
-        if self.normalize:  # Far from every centre, the ratios survive where the activations would be 0 / 0.
-            design -= design.max(axis=1, keepdims=True)
-        np.exp(design, out=design)
-        if self.normalize:
-            design /= design.sum(axis=1, keepdims=True)
-        if not self.local_linear:
-            return design
-        slopes = design[:, first:, None] * (points[:, None] - centres)
-        return np.hstack([design, slopes.reshape(len(points), -1)])
+        form = self.constant, self.normalize, self.local_linear
+        return rbf_basis.design(points, self._centres, self.variances_, *form)
 
     def _keep(self, weights: Floats) -> None:
         (k, d), first = self.centres_.shape, int(self.constant)

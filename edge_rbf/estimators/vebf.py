@@ -8,16 +8,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
 
 from edge_rbf.arrays import Floats, Ints
+from edge_rbf.estimators.classes import Labels, extend_classes
 from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, training_rows
-from edge_rbf.estimators.labels import Labels, extend_classes
-from edge_rbf.methods import vebf_search as search
+from edge_rbf.methods.cross_validation import deal, fit_temperature, folds_of
 from edge_rbf.methods.discriminant import Discriminant, class_probabilities
-from edge_rbf.methods.lda import ClassScatter
+from edge_rbf.methods.lda import ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MIN_RIDGE, Neurons, Rule
 from edge_rbf.methods.running_scale import RunningScale
 from edge_rbf.methods.signed_log import knees, signed_log, wide_columns
+from edge_rbf.methods.vebf_search import OWN_PRIORS, Space, fit_neurons, held_out_costs, projected, search
 
-_SEARCH_ROWS = 20_000
+_MAX_NEURONS = 240  # that `fit` tries, unless told
+_TEMPERATURE_FOLDS = 2  # enough to fit one number by
 
 
 class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -36,7 +38,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     classes_: Labels
-    _shapes: Discriminant | None
+    _discriminant: Discriminant | None
 
     def __init__(
         self,
@@ -54,34 +56,27 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Rows that share one of `groups` stay on one side of each fold of the search."""
         rows, y = training_rows(self, X, y, reset=True)
         check_consistent_length(rows, groups)
-        own_priors = self._own_priors()
+        self._check_settings()
         self.classes_, labels, _ = extend_classes(None, y)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        folds = _folds(labels, groups, np.random.default_rng(seed))
-        classes, columns = len(self.classes_), rows.shape[1]
+        groups = np.random.default_rng(seed).permutation(len(rows)) if groups is None else np.asarray(groups)
+        classes, folds = len(self.classes_), folds_of(deal(groups, labels))
 
         self._wide = np.flatnonzero(wide_columns(rows))
         self._knees = knees(rows[:, self._wide])
-        views = [self._logged(rows), rows][: 1 + bool(len(self._wide))]
-        dims = [
-            min(columns, size)
-            for size in ([max(24, classes), classes + 1] if self.dims is None else [self.dims])
-        ]
-        view, shrinkage = search.choose_projection(views, labels, folds, dims[0])
-        if view:
+        feature_sets = [FeatureSet(self._logged(rows)), FeatureSet(rows)][: 1 + bool(len(self._wide))]
+        dims = [self.dims] if self.dims else [max(24, classes), classes + 1]
+        space = Space([min(size, rows.shape[1]) for size in dims])
+        space = space.with_layouts(labels, self.shape, self.max_neurons or _MAX_NEURONS)
+        best = search(feature_sets, labels, folds, space)
+        if best.feature_set:
             self._wide = self._wide[:0]
-        features = views[view]
+        features = feature_sets[best.feature_set]
 
-        layouts = search.candidate_layouts(
-            labels, dims, own_priors, (True, False), self.max_neurons or search.MAX_NEURONS
-        )
-        if folds:
-            hits = search.try_layouts(features, labels, folds, shrinkage, layouts)
-            layouts = list(hits)[search.simplest_good(list(hits.values()), doubt=0.5, slack=0.004) :]
-        self._axes = ClassScatter(features, labels).axes(layouts[0].dims, shrinkage)
-        self._neurons, self._rule = search.fit_neurons(
-            self._axes(features), labels, self._axes.ridge, layouts[0], seed
-        )
+        held_out = held_out_costs(projected(features, labels, folds[-_TEMPERATURE_FOLDS:], best), [best])
+        self._temperature = fit_temperature([costs for _, costs in held_out], classes)
+        self._axes = axes = ClassScatter(features, labels).axes(best.dims, best.shrinkage)
+        self._neurons, self._rule = fit_neurons(axes(features.values), labels, axes.ridge, best, seed)
         self._start(None, self._neurons.used)
         return self
 
@@ -92,8 +87,9 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows, y = training_rows(self, X, y, reset=fresh)
         known = None if fresh else self.classes_
         if fresh:
-            columns = rows.shape[1]
-            own = self._own_priors()[0] > 0 or (self.shape == "auto" and columns <= 32)
+            self._check_settings()
+            columns, self._temperature = rows.shape[1], 1.0
+            own = self.shape == "own" or (self.shape == "auto" and columns <= 32)
             self._neurons = Neurons.empty(0, columns, own)
             self._rule = Rule(np.full(columns, MIN_RIDGE), 0.5, own * (10 + 2 * columns), patience=2)
         self.classes_, labels, moved = extend_classes(known, y, classes)
@@ -102,7 +98,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.classes_ is not known:
             self._make_room(moved)
 
-        self._shapes = None
+        self._discriminant = None
         if self._scale is None:
             learn(self._neurons, self._rule, self._points(rows), labels, self._misses)
         else:
@@ -111,23 +107,23 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Labels:
-        points, shapes = self._prepare(X)
-        winners: Ints = shapes.costs(points).argmin(axis=1)
-        return self.classes_[shapes.labels][winners]
+        points, discriminant = self._prepare(X)
+        winners: Ints = discriminant.costs(points).argmin(axis=1)
+        return self.classes_[discriminant.labels][winners]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's share, going by its best neuron, so that the largest is `predict`'s answer."""
-        points, shapes = self._prepare(X)
-        costs = shapes.costs(points)
-        best = np.full((len(points), len(self.classes_)), np.inf)
-        for label in np.unique(shapes.labels):
-            best[:, label] = costs[:, shapes.labels == label].min(axis=1)
-        return class_probabilities(best, np.arange(best.shape[1]), best.shape[1], temperature=1)
+        """As a model's `confidence`. Where a class's many neurons outweigh the nearest, it is held just below."""
+        points, discriminant = self._prepare(X)
+        costs, labels = discriminant.costs(points), discriminant.labels
+        chances = class_probabilities(costs, labels, len(self.classes_), self._temperature)
+        winners = labels[costs.argmin(axis=1), None] == np.arange(len(self.classes_))
+        chances = np.where(winners, chances, np.minimum(chances, chances[winners][:, None] * (1 - 1e-9)))
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def novelty(self, X: ArrayLike) -> Floats:
         """The squared Mahalanobis distance to the winning neuron. Larger is stranger."""
-        points, shapes = self._prepare(X)
-        return shapes.novelty(points, shapes.costs(points).argmin(axis=1))
+        points, discriminant = self._prepare(X)
+        return discriminant.novelty(points, discriminant.costs(points).argmin(axis=1))
 
     @property
     def n_neurons_(self) -> int:
@@ -136,20 +132,18 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_misses")
 
-    def _own_priors(self) -> tuple[int, ...]:
-        choices = {"auto": search.OWN_PRIORS, "shared": search.OWN_PRIORS[:1], "own": search.OWN_PRIORS[1:]}
-        require_choice("shape", self.shape, choices)
+    def _check_settings(self) -> None:
+        require_choice("shape", self.shape, OWN_PRIORS)
         for name in ("dims", "max_neurons"):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name), whole=True)
-        return choices[self.shape]
 
     def _start(self, scale: RunningScale | None, fitted_neurons: int) -> None:
         self._scale, self._fitted_neurons = scale, fitted_neurons
-        self._shapes = None
+        self._discriminant = None
         self._make_room(None)
         if fitted_neurons:
-            self._shapes = Discriminant(self._neurons, self._rule)
+            self._discriminant = Discriminant(self._neurons, self._rule)
 
     def _make_room(self, moved: Ints | None) -> None:
         """Give the neurons room for every class, and renumber them if a new label sorts earlier."""
@@ -172,19 +166,6 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _prepare(self, X: ArrayLike) -> tuple[Floats, Discriminant]:
         points = self._points(query_rows(self, X))
-        if self._shapes is None:
-            self._shapes = Discriminant(self._neurons, self._rule)
-        return points, self._shapes
-
-
-def _folds(labels: Ints, groups: ArrayLike | None, random: np.random.Generator) -> search.Folds:
-    """Up to five folds over a bounded number of rows: by group if there are groups, else stratified."""
-    rows = random.permutation(len(labels))[:_SEARCH_ROWS]
-    count = 5 if len(rows) < 5000 else 3
-    if groups is None:
-        rows = rows[np.argsort(labels[rows], kind="stable")]
-        fold = np.arange(len(rows)) % count
-    else:
-        fold = np.unique(np.asarray(groups), return_inverse=True)[1][rows] % count
-    folds = [(rows[fold != k], rows[fold == k]) for k in range(count)]
-    return [(train, test) for train, test in folds if len(train) > 1 and len(test)]
+        if self._discriminant is None:
+            self._discriminant = Discriminant(self._neurons, self._rule)
+        return points, self._discriminant

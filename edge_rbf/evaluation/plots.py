@@ -80,7 +80,7 @@ def ellipsoids(findings: Findings, space: Space) -> Figure:
         space = _in_rows(space, groups)
     for panel, plane in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):
         points, centres = space.points[:, plane], space.centres[:, plane]
-        outlines = centres[:, None] + _outlines(space.shapes[:, plane][:, :, plane])
+        outlines = centres[:, None] + _outlines(space.covariances[:, plane][:, :, plane])
         if (values := findings.floats.true_value) is not None:
             dots = panel.scatter(*points.T, c=values[space.rows], **_dots(len(points)))
             figure.colorbar(dots, label=short(names[0]), aspect=40, pad=0.02)
@@ -242,10 +242,10 @@ def _jitter(count: int) -> Floats:
     return np.random.default_rng(0).uniform(-0.28, 0.28, count)
 
 
-def _outlines(shapes: Floats) -> Floats:
+def _outlines(covariances: Floats) -> Floats:
     """`[ellipse, corner, 2]`, at two standard deviations."""
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-    variances, turns = np.linalg.eigh(shapes)
+    variances, turns = np.linalg.eigh(covariances)
     axes = turns * 2 * np.sqrt(np.maximum(variances, 0))[:, None]
     result: Floats = np.column_stack([np.cos(angles), np.sin(angles)]) @ axes.transpose(0, 2, 1)
     return result
@@ -254,8 +254,10 @@ def _outlines(shapes: Floats) -> Floats:
 def _in_rows(space: Space, groups: Ints) -> Space:
     """A space of one dimension gets a second, in which each class has a row."""
     points = np.column_stack([space.points, groups + _jitter(len(groups))])
-    shapes = space.shapes * [[1, 0], [0, 0]] + [[0, 0], [0, 0.2**2]]
-    return Space(space.rows, points, np.column_stack([space.centres, space.classes]), shapes, space.classes)
+    covariances = space.covariances * [[1, 0], [0, 0]] + [[0, 0], [0, 0.2**2]]
+    return Space(
+        space.rows, points, np.column_stack([space.centres, space.classes]), covariances, space.classes
+    )
 
 
 def _frame(panel: Axes, points: Floats, neurons: Floats) -> None:

@@ -29,8 +29,8 @@ def ellipsoids(head: Head) -> tuple[Floats, Floats, Ints]:
     """Each neuron's centre, covariance and class. An RBF network's have no class (-1), and an SVM has none."""
     if isinstance(head, VebfHead):
         neurons = head.neurons()
-        shapes = covariances(neurons, head.rule)
-        own = shapes[1:] if head.own_prior else shapes.repeat(neurons.used, axis=0)
+        matrices = covariances(neurons, head.rule)
+        own = matrices[1:] if head.own_prior else matrices.repeat(neurons.used, axis=0)
         return neurons.centres[: neurons.used], own, head.unit_labels
     if isinstance(head, EllipsoidHead):
         axes = np.linalg.pinv(head.matrix.T.reshape(-1, head.dims, head.dims))
@@ -50,19 +50,19 @@ class Space:
     rows: Ints
     points: Floats
     centres: Floats
-    shapes: Floats
+    covariances: Floats
     classes: Ints
 
     @classmethod
     def of(cls, findings: Findings) -> "Space":
         rows = sample(len(findings.features))
         points, groups = findings.model.projection(findings.features[rows]), findings.groups[rows]
-        centres, shapes, classes = ellipsoids(findings.model.head)
+        centres, matrices, classes = ellipsoids(findings.model.head)
         middles = [np.median(points[groups == group], axis=0) for group in np.unique(groups)]
         # The points themselves only choose the axes that are left when the classes are too few to.
         scatter = _scatter(np.vstack([centres, middles])) + 1e-3 * _scatter(points)
         turn = np.linalg.eigh(scatter)[1][:, ::-1][:, :4]
-        return cls(rows, points @ turn, centres @ turn, turn.T @ shapes @ turn, classes)
+        return cls(rows, points @ turn, centres @ turn, turn.T @ matrices @ turn, classes)
 
 
 @dataclass(frozen=True, eq=False)

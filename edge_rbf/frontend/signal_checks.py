@@ -12,9 +12,7 @@ log = logging.getLogger(__name__)
 
 def hum(signal: Floats, rate: float, mains: float) -> Floats:
     """For each channel, how many times more power lies at this frequency than 4 to 8 Hz to either side."""
-    length = min(
-        len(signal), round(rate)
-    )  # A second resolves 1 Hz, which allows for a clock that is a little off.
+    length = min(len(signal), round(rate))  # A second resolves 1 Hz, which allows for a clock being off.
     blocks = signal[: min(len(signal) // length, 10) * length].reshape(-1, length, signal.shape[1])
     frequencies = mains + np.array([0, -8, -6, -4, 4, 6, 8])
     probes = np.exp(-2j * np.pi * np.outer(frequencies, np.arange(length)) / rate) * np.hanning(length)

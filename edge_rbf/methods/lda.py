@@ -21,23 +21,28 @@ class Axes:
         return (features - self.origin) @ self.matrix
 
 
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    #: `[sample, feature]`
+    values: Floats
+    #: A covariance that the features will show in use but not in training.
+    expected: Floats | None = None
+    #: What a feature of 1 stands for in the user's own units.
+    units: Floats | float = 1
+
+
 class ClassScatter:
-    """The class means and the scatter around them, from which any number of projections follow.
+    """The class means of some rows and the scatter around them, from which any number of projections follow."""
 
-    `expected` is a covariance that the features will show in use but not in training.
-    `units` is what a feature of 1 stands for in the user's own units.
-    """
-
-    def __init__(
-        self, features: Floats, labels: Ints, expected: Floats | None = None, units: Floats | float = 1
-    ) -> None:
-        classes, codes = np.unique(labels, return_inverse=True)
+    def __init__(self, given: FeatureSet, labels: Ints, rows: Ints | slice = slice(None)) -> None:
+        features, expected, units = given.values[rows], given.expected, given.units
+        self.classes, codes = np.unique(labels[rows], return_inverse=True)
         self.origin = features.mean(axis=0)
         centred = features - self.origin
-        members = (codes == np.arange(len(classes))[:, None]).astype(float)
+        members = (codes == np.arange(len(self.classes))[:, None]).astype(float)
         means = members @ centred / members.sum(axis=1, keepdims=True)
-        residuals = centred - means[codes]
-        self.freedom = len(features) - len(classes)
+        self.centres, residuals = means + self.origin, centred - means[codes]
+        self.freedom = len(features) - len(self.classes)
 
         # One imagined residual of a quarter of the whole spread lets one sample a class be enough.
         squares = (
@@ -58,15 +63,15 @@ class ClassScatter:
 
     def axes(self, dims: int, shrinkage: float) -> Axes:
         shrinkage = max(shrinkage, 1 / (self.freedom + 1))
-        shape = (1 - shrinkage) * self.within + shrinkage * np.eye(len(self.within)) + self.expected
-        whitening = np.linalg.inv(np.linalg.cholesky(shape)).T
+        covariance = (1 - shrinkage) * self.within + shrinkage * np.eye(len(self.within)) + self.expected
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         axes = whitening @ np.linalg.svd((self.means - self.means.mean(axis=0)) @ whitening)[2].T
 
         # After the axes that separate the classes come those along which the features vary most.
         # They are what lets a new class, or a stranger, stand out.
         separating = len(self.means) - 1
-        if separating < dims < len(shape):
-            rest = shape @ axes[:, separating:]
+        if separating < dims < len(covariance):
+            rest = covariance @ axes[:, separating:]
             axes[:, separating:] = axes[:, separating:] @ np.linalg.eigh(rest.T @ rest)[1][:, ::-1]
         axes = axes[:, :dims]
 
@@ -75,6 +80,13 @@ class ClassScatter:
         axes = axes @ turn
         matrix = self.scale[:, None] * (axes if self.basis is None else self.basis @ axes)
         return Axes(self.origin, matrix, np.clip(1 - shown, MIN_RIDGE, 1))
+
+    def nearest_mean(self, features: Floats, dims: int, shrinkage: float) -> Ints:
+        """LDA's answers, from at most this many axes."""
+        axes = self.axes(max(min(dims, len(self.classes) - 1), 1), shrinkage)
+        centres = axes(self.centres)
+        costs = (centres**2).sum(axis=1) - 2 * axes(features) @ centres.T
+        return np.asarray(self.classes[costs.argmin(axis=1)])
 
 
 def _guessed(variances: Floats, units: Floats | float, freedom: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Costs under each neuron's own shape. As one matrix product this takes twice the work, and far more memory."""
+"""Costs under each neuron's own covariance. One matrix product takes twice the work, and far more memory."""
 
 import numpy as np
 from numba import njit

@@ -1,4 +1,4 @@
-"""Scaling for a learner that starts from nothing and may be given one row at a time."""
+"""The scales of columns: of a batch, and for a learner that starts from nothing and may be given one row at a time."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,12 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.methods.neurons import Neurons
+
+
+def deviations(X: Floats) -> Floats:
+    """Each column's standard deviation; 1 for a constant one, so as not to magnify its rounding noise."""
+    spread = X.std(axis=0)
+    return np.where(spread > 1e-12 * np.abs(X[0]), spread, 1.0)
 
 
 class RunningScale:

@@ -1,35 +1,126 @@
-"""Fitting VEBF neurons to a batch, and choosing their settings by cross-validation."""
+"""Fitting VEBF neurons to a batch, and the one search for their settings."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from edge_rbf.arrays import Flags, Floats, Ints
-from edge_rbf.methods.discriminant import Discriminant, class_probabilities
-from edge_rbf.methods.lda import ClassScatter
+from edge_rbf.arrays import Floats, Ints
+from edge_rbf.methods.cross_validation import Folds, HeldOut, simplest_good, thinned
+from edge_rbf.methods.discriminant import Discriminant
+from edge_rbf.methods.lda import ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MAX_COUNT, Neurons, Rule
 
-Folds = Sequence[tuple[Ints, Ints]]
-SHRINKAGES = (0.005, 0.04, 0.15, 0.5)  # The first stands unless another is clearly better.
-OWN_PRIORS = (0, 300, 30, 5)
-MAX_NEURONS = 240
+# In each list of choices, the first stands unless another is clearly better.
+SHRINKAGES = (0.005, 0.04, 0.15, 0.5)
+#: For each `shape`: how many samples the shared covariance may be worth in a neuron's own. 0 is to have none.
+OWN_PRIORS = {"auto": (0, 300, 30, 5), "shared": (0,), "own": (300, 30, 5)}
+PER_CLASS = (1, 2, 4, 8, 16)
+#: Anything more than one neuron a class under a shared covariance takes memory, and more samples to
+#: learn from, so it must gain this much accuracy as well as a standard error.
+LEAST_GAIN = 0.005
+_SAMPLES_A_NEURON = 12  # in the largest class, for several neurons a class to be worth trying
+#: With so many samples, fewer folds tell the settings apart, each with at most so many on a side.
+_MANY_ROWS, _FEWER_FOLDS, _SEARCH_ROWS = 5000, 3, 12_000
+#: A fold's training points, their labels and their ridge, and then its test points and their labels.
+Sides = tuple[Floats, Ints, Floats, Floats, Ints]
 
 
 @dataclass(frozen=True)
-class Layout:
-    """How large a VEBF classifier is, and what its neurons hold."""
-
+class Settings:
+    feature_set: int
+    shrinkage: float
     dims: int
     per_class: int = 1
     own_prior: int = 0
     priors: bool = False
 
 
+@dataclass(frozen=True)
+class Space:
+    """The settings to choose from."""
+
+    dims: Sequence[int]
+    shrinkages: Sequence[float] = SHRINKAGES
+    per_class: Sequence[int] = (1,)
+    own_priors: Sequence[int] = (0,)
+    priors: Sequence[bool] = (False,)
+
+    def with_layouts(self, labels: Ints, shape: str, max_neurons: int) -> "Space":
+        """With every layout of neurons that there are the samples and the room for."""
+        sizes = np.bincount(labels)
+        most = max(min(max_neurons // len(sizes), sizes.max() // _SAMPLES_A_NEURON), 1)
+        counts = [count for count in PER_CLASS if count <= most]
+        return replace(self, per_class=counts, own_priors=OWN_PRIORS[shape], priors=(False, True))
+
+
+def search(feature_sets: Sequence[FeatureSet], labels: Ints, folds: Folds, space: Space) -> Settings:
+    """First the features and the shrinkage, by the nearest class mean, and then the layout of the neurons."""
+    if len(labels) >= _MANY_ROWS:
+        folds = thinned(folds[-_FEWER_FOLDS:], _SEARCH_ROWS)
+    errors: dict[tuple[int, float], list[Floats]] = {}
+    for (index, features), (train, test) in product(enumerate(feature_sets), folds):
+        scatter = ClassScatter(features, labels, train)
+        for shrinkage in space.shrinkages:
+            answers = scatter.nearest_mean(features.values[test], space.dims[0], shrinkage)
+            errors.setdefault((index, shrinkage), []).append(answers != labels[test])
+    index, shrinkage = 0, space.shrinkages[0]
+    if folds:
+        index, shrinkage = list(errors)[simplest_good([np.concatenate(e) for e in errors.values()])]
+
+    layouts = product(space.per_class, space.own_priors, dict.fromkeys(space.dims), space.priors)
+    choices = [Settings(index, shrinkage, dims, count, own, priors) for count, own, dims, priors in layouts]
+    if len(choices) == 1 or not folds:
+        return choices[0]
+    tried = _errors(feature_sets[index], labels, folds, choices)
+    choices = [choice for choice in choices if choice in tried]
+    return choices[simplest_good([np.concatenate(tried[choice]) for choice in choices], LEAST_GAIN)]
+
+
+def _errors(
+    features: FeatureSet, labels: Ints, folds: Folds, choices: list[Settings]
+) -> dict[Settings, list[Floats]]:
+    """Each choice's errors in each fold. More neurons a class are tried only while they keep helping."""
+    errors: dict[Settings, list[Floats]] = {}
+    for dims in {choice.dims for choice in choices}:
+        least: list[int] = []
+        sides = projected(features, labels, folds, replace(choices[0], dims=dims))
+        for per_class in sorted({choice.per_class for choice in choices}):
+            if len(least) > 2 and min(least[-2:]) >= min(least[:-2]):
+                break
+            family = [choice for choice in choices if (choice.dims, choice.per_class) == (dims, per_class)]
+            for choice, (costs, unit_labels, truth) in held_out_costs(sides, family):
+                errors.setdefault(choice, []).append(unit_labels[costs.argmin(axis=1)] != truth)
+            least.append(min(np.concatenate(errors[choice]).sum() for choice in family))
+    return errors
+
+
+def projected(features: FeatureSet, labels: Ints, folds: Folds, settings: Settings) -> list[Sides]:
+    sides = []
+    for train, test in folds:
+        axes = ClassScatter(features, labels, train).axes(settings.dims, settings.shrinkage)
+        known, points = axes(features.values[train]), axes(features.values[test])
+        sides.append((known, labels[train], axes.ridge, points, labels[test]))
+    return sides
+
+
+def held_out_costs(sides: list[Sides], family: list[Settings]) -> Iterator[tuple[Settings, HeldOut]]:
+    """Each fold's costs, for settings that differ only in their priors.
+    Priors only weigh what has been learned, so one pass serves them all."""
+    fullest = max(family, key=lambda settings: settings.own_prior)
+    for known, labels, ridge, points, truth in sides:
+        neurons, rule = fit_neurons(known, labels, ridge, fullest)
+        for own_prior in {settings.own_prior for settings in family}:
+            costs = Discriminant(neurons, replace(rule, own_prior=own_prior, priors=False)).costs(points)
+            for settings in (settings for settings in family if settings.own_prior == own_prior):
+                weighed = costs - 2 * settings.priors * np.log(neurons.counts)
+                yield settings, (weighed, neurons.labels, truth)
+
+
 def fit_neurons(
-    points: Floats, labels: Ints, ridge: Floats, layout: Layout, seed: int = 0
+    points: Floats, labels: Ints, ridge: Floats, settings: Settings, seed: int = 0
 ) -> tuple[Neurons, Rule]:
     """Place the neurons, then let the learning rule make one pass over the shuffled points."""
     from edge_rbf.methods.learning import learn
@@ -38,13 +129,13 @@ def fit_neurons(
     seeds = [
         (centre, size, label)
         for label in np.unique(labels)
-        for centre, size in _clusters(points[labels == label], layout.per_class, random)
+        for centre, size in _clusters(points[labels == label], settings.per_class, random)
     ]
-    neurons = Neurons.empty(len(seeds), points.shape[1], bool(layout.own_prior))
+    neurons = Neurons.empty(len(seeds), points.shape[1], bool(settings.own_prior))
     neurons.centres[:], sizes, neurons.labels[:] = (np.array(column) for column in zip(*seeds, strict=True))
     neurons.counts[:] = np.minimum(sizes, MAX_COUNT)
 
-    rule = Rule(ridge, max(1 - float(ridge.mean()), 0), layout.own_prior, layout.priors)
+    rule = Rule(ridge, max(1 - float(ridge.mean()), 0), settings.own_prior, settings.priors)
     order = random.permutation(len(points))
     # With every class young, nothing grows: the seeds already span the batch.
     learn(
@@ -70,95 +161,3 @@ def _clusters(points: Floats, count: int, random: np.random.Generator) -> list[t
             points, points[random.choice(len(points), count, replace=False)], minit="matrix"
         )
     return [(centres[i], int(size)) for i, size in enumerate(np.bincount(nearest)) if size]
-
-
-def simplest_good(hits: Sequence[Flags], doubt: float = 1, slack: float = 0) -> int:
-    """The first candidate that trails the best by no more than `doubt` standard errors, or by `slack`."""
-    best = max(hits, key=np.count_nonzero)
-    for index, own in enumerate(hits):
-        behind = np.count_nonzero(best) - np.count_nonzero(own)
-        if behind <= max(doubt * np.sqrt(np.count_nonzero(best != own)), slack * len(best)):
-            return index
-    raise AssertionError("The best candidate does not trail itself.")
-
-
-def choose_projection(
-    views: Sequence[Floats],
-    labels: Ints,
-    folds: Folds,
-    dims: int,
-    expected: Sequence[Floats | None] = (),
-    shrinkages: Sequence[float] = SHRINKAGES,
-) -> tuple[int, float]:
-    """Which of several views of the same samples, and which shrinkage, suit the nearest class mean."""
-    if not folds:
-        return 0, shrinkages[0]
-    hits: dict[tuple[int, float], list[Flags]] = {key: [] for key in product(range(len(views)), shrinkages)}
-    for (view, features), (train, test) in product(enumerate(views), folds):
-        scatter = ClassScatter(features[train], labels[train], expected[view] if expected else None)
-        classes = np.unique(labels[train])
-        means = np.array([features[train[labels[train] == label]].mean(axis=0) for label in classes])
-        for shrinkage in shrinkages:
-            axes = scatter.axes(max(min(dims, len(classes) - 1), 1), shrinkage)
-            centres = axes(means)
-            costs = (centres**2).sum(axis=1) - 2 * axes(features[test]) @ centres.T
-            hits[view, shrinkage].append(classes[costs.argmin(axis=1)] == labels[test])
-    return list(hits)[simplest_good([np.concatenate(parts) for parts in hits.values()])]
-
-
-def try_layouts(
-    features: Floats, labels: Ints, folds: Folds, shrinkage: float, layouts: Sequence[Layout]
-) -> dict[Layout, Flags]:
-    """Each layout's held-out hits. More neurons a class are tried only while they keep helping."""
-    scatters = [ClassScatter(features[train], labels[train]) for train, _ in folds]
-    results: dict[Layout, Flags] = {}
-    for dims in dict.fromkeys(layout.dims for layout in layouts):
-        projections = [scatter.axes(dims, shrinkage) for scatter in scatters]
-        scores: list[int] = []
-        for per_class in sorted({layout.per_class for layout in layouts}):
-            family = [layout for layout in layouts if (layout.dims, layout.per_class) == (dims, per_class)]
-            if not family or (len(scores) > 2 and max(scores[-2:]) <= max(scores[:-2])):
-                continue
-            hits: dict[Layout, list[Flags]] = {layout: [] for layout in family}
-            for axes, (train, test) in zip(projections, folds, strict=True):
-                # Priors only weigh what has been learned, so one pass serves the whole family.
-                fullest = max(family, key=lambda layout: layout.own_prior)
-                neurons, rule = fit_neurons(axes(features[train]), labels[train], axes.ridge, fullest)
-                points = axes(features[test])
-                for own_prior in {layout.own_prior for layout in family}:
-                    shapes = Discriminant(neurons, replace(rule, own_prior=own_prior, priors=False))
-                    costs = shapes.costs(points)
-                    for layout in (layout for layout in family if layout.own_prior == own_prior):
-                        winners = (costs - 2 * layout.priors * np.log(neurons.counts)).argmin(axis=1)
-                        hits[layout].append(shapes.labels[winners] == labels[test])
-            results |= {layout: np.concatenate(parts) for layout, parts in hits.items()}
-            scores.append(max(int(results[layout].sum()) for layout in family))
-    return {layout: results[layout] for layout in layouts if layout in results}
-
-
-def candidate_layouts(
-    labels: Ints, dims: Sequence[int], own_priors: Sequence[int], priors: Sequence[bool], max_neurons: int
-) -> list[Layout]:
-    """The layouts worth trying, simplest first."""
-    sizes = np.unique(labels, return_counts=True)[1]
-    counts = [
-        n for n in (1, 2, 4, 8, 16) if n == 1 or (n * len(sizes) <= max_neurons and 12 * n <= sizes.max())
-    ]
-    return [
-        Layout(size, per_class, own_prior, favour)
-        for per_class, own_prior, size, favour in product(counts, own_priors, dict.fromkeys(dims), priors)
-    ]
-
-
-def fit_temperature(held_out: Sequence[tuple[Floats, Ints, Ints]], classes: int) -> float:
-    """The softmax temperature with the best log loss on `(costs, unit labels, true labels)` of each fold."""
-
-    def loss(temperature: float) -> float:
-        total = 0.0
-        for costs, unit_labels, labels in held_out:
-            chances = class_probabilities(costs, unit_labels, classes, temperature)
-            total -= np.log(chances[np.arange(len(labels)), labels] + 1e-3).sum()
-        # With no held-out error at all, colder is always better; this keeps it from going to the limit.
-        return total + abs(float(np.log2(temperature)))
-
-    return float(min(2 ** np.arange(-2, 6.1, 0.5), key=loss))

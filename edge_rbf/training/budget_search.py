@@ -1,4 +1,4 @@
-"""The best model within a budget: features, dimensions, shapes and neurons, by cross-validation."""
+"""The best model within a budget: features, dimensions, covariances and neurons, by cross-validation."""
 
 import logging
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ from joblib import Parallel, delayed
 from edge_rbf.errors import DataError
 from edge_rbf.model.model import Model
 from edge_rbf.model.summary import summary
-from edge_rbf.progress import tracked
-from edge_rbf.training import feature_selection
+from edge_rbf.progress_bar import tracked
 from edge_rbf.training.budget import Budget, Size, bulk
 from edge_rbf.training.dataset import Dataset
 from edge_rbf.training.estimate import score
-from edge_rbf.training.job import Job
+from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
+from edge_rbf.training.trainer import Trainer
 from firmware_export.build import DoesNotFit
 
 log = logging.getLogger(__name__)
@@ -34,23 +34,23 @@ SETTINGS = ("measures", "features", "dims", "shape", "neurons", "spare_neurons",
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    job: Job
+    trainer: Trainer
     #: Cross-validated accuracy, or R2 for a number. 0 if nothing could be held out.
     score: float
     bulk: Size
 
     @cached_property
     def model(self) -> Model:
-        return self.job.model()
+        return self.trainer.model()
 
 
 class Found(NamedTuple):
-    job: Job
+    trainer: Trainer
     #: One row for each model that was measured, largest first, ready for JSON.
     trade: list[dict[str, Any]]
 
 
-def search(job: Job, budget: Budget) -> Found:
+def search(trainer: Trainer, budget: Budget) -> Found:
     """Settings that the user gave stay as they are. Raises DoesNotFit, with the smallest size, if nothing fits."""
     sizes: dict[Trial, Size | None] = {}
     objections: dict[Trial, str] = {}
@@ -64,19 +64,15 @@ def search(job: Job, budget: Budget) -> Found:
         return not objection
 
     # A board alone asks for no change, so that one model serves every board that it fits.
-    if budget.ram is None and budget.flash is None and (not budget.on_chip or fits(_trial(job))):
-        return Found(job, [])
+    if budget.ram is None and budget.flash is None and (not budget.on_chip or fits(_trial(trainer))):
+        return Found(trainer, [])
     sizes.clear()
-    jobs = list(_candidates(job, budget))
-    log.info("Trying %d settings.", len(jobs))
+    trainers = list(_candidates(trainer, budget))
+    log.info("Trying %d settings.", len(trainers))
     # Threads are only a preference: inside joblib.parallel_config, this runs on processes or on a cluster.
     run = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
-    trials = [
-        trial
-        for trial in tracked(run(delayed(_attempt)(j) for j in jobs), "Trying settings", len(jobs))
-        if trial
-    ]
-    trials = trials or [_trial(job)]
+    tried = tracked(run(map(delayed(_attempt), trainers)), "Trying settings", len(trainers))
+    trials = [trial for trial in tried if trial] or [_trial(trainer)]
 
     left = trials
     while left:
@@ -84,21 +80,19 @@ def search(job: Job, budget: Budget) -> Found:
         chosen = next(trial for trial in left if trial.score >= best - _AS_GOOD)
         if fits(chosen):
             others = [trial for trial in _frontier(trials) if trial not in sizes]
-            others = [
-                others[i] for i in sorted({*np.linspace(0, len(others) - 1, _MORE_ROWS, dtype=int)}) if others
-            ]
-            measured = tracked(
-                run(delayed(budget.measure)(t.model) for t in others), "Measuring", len(others)
-            )
+            spaced = np.linspace(0, len(others) - 1, min(_MORE_ROWS, len(others)), dtype=int)
+            others = [others[i] for i in spaced]
+            measuring = run(delayed(budget.measure)(other.model) for other in others)
+            measured = tracked(measuring, "Measuring", len(others))
             sizes |= dict(zip(others, list(measured), strict=True))
-            return Found(chosen.job, _trade(sizes, chosen))
+            return Found(chosen.trainer, _trade(sizes, chosen))
         left = [t for t in left if t is not chosen and _may_fit(t, chosen, sizes[chosen], budget.limit)]
 
     smallest = min(
         trials, key=lambda trial: trial.bulk.flash if budget.ram is None and budget.flash else trial.bulk.ram
     )
     if fits(smallest):
-        return Found(smallest.job, _trade(sizes, smallest))
+        return Found(smallest.trainer, _trade(sizes, smallest))
     size = sizes[smallest]
     need = (
         f"needs {size.ram:,} bytes of RAM and {size.flash:,} of flash" if size else "is too large to compile"
@@ -109,11 +103,11 @@ def search(job: Job, budget: Budget) -> Found:
     )
 
 
-def _candidates(job: Job, budget: Budget) -> Iterator[Job]:
+def _candidates(trainer: Trainer, budget: Budget) -> Iterator[Trainer]:
     """The default first, then ever less like it."""
-    job = job.narrowed(np.arange(len(job.data.labels)))
-    options, usual = job.options, job.model(calibrate=False)
-    classes, vebf = len(job.data.names), options.classifier == "vebf"
+    trainer = trainer.narrowed(np.arange(len(trainer.data.labels)))
+    options, usual = trainer.options, trainer.model(calibrate=False)
+    classes, vebf = len(trainer.data.names), options.classifier == "vebf"
     dims = [options.dims]
     if not options.dims and options.classifier != "svm":
         fewer = {24, 20, 16, 12, 10, *range(1, 9), classes, classes - 1}
@@ -121,7 +115,7 @@ def _candidates(job: Job, budget: Budget) -> Iterator[Job]:
 
     layouts: list[dict[str, Any]] = [{}]
     if vebf:
-        counts = (1,) if job.data.traits.timed else (1, 2, 4)
+        counts = (1,) if trainer.data.traits.timed else (1, 2, 4)
         tiny = budget.on_chip and budget.limit.ram <= _SMALL_CHIP_RAM
         spare = 2 if tiny and options.spare_classes is None else options.spare
         layouts += [
@@ -137,52 +131,43 @@ def _candidates(job: Job, budget: Budget) -> Iterator[Job]:
     elif options.classifier == "rbf" and not options.neurons:
         layouts += [{"neurons": count} for count in (32, 16, 8, 4)]
 
-    datas = list(_fewer_features(job))
+    datas = list(_fewer_features(trainer))
     for size, data, layout in product(dims, datas, layouts):
         with suppress(DataError):  # beyond a limit
-            yield Job(data, job.split, replace(options, dims=size, **layout))
+            yield Trainer(data, trainer.split, replace(options, dims=size, **layout))
 
 
-def _fewer_features(job: Job) -> Iterator[Dataset]:
-    data = job.data
+def _fewer_features(trainer: Trainer) -> Iterator[Dataset]:
+    data = trainer.data
     yield data
-    count = len(feature_selection.feature_names(data))
+    count = len(feature_names(data))
     if "features" in data.traits.options:
-        if not job.options.features:
-            fewer = [np.arange(kept) for kept in range(count - 1, 1, -1)] + [
-                np.array([i]) for i in range(count)
-            ]
-            yield from (feature_selection.narrowed(data, kept) for kept in fewer if len(kept) < count)
+        if not trainer.options.features:
+            fewer = [*map(np.arange, range(count - 1, 1, -1)), *np.arange(count)[:, None]]
+            yield from (narrowed(data, kept) for kept in fewer if len(kept) < count)
     elif not data.traits.timed and count >= 16 and len(data.names) > 1:
-        ranked = feature_selection.best_features(
-            data, np.arange(len(data.labels)), min(count // 2, 64), "mrmr"
-        )
-        yield from (
-            feature_selection.narrowed(data, ranked[:kept]) for kept in (len(ranked), len(ranked) // 4)
-        )
+        ranked = best_features(data, np.arange(len(data.labels)), min(count // 2, 64), "mrmr")
+        yield from (narrowed(data, ranked[:kept]) for kept in (len(ranked), len(ranked) // 4))
 
 
-def _trial(job: Job) -> Trial:
-    return Trial(job, score(job), bulk(job.model(calibrate=False)))
+def _trial(trainer: Trainer) -> Trial:
+    return Trial(trainer, score(trainer), bulk(trainer.model(calibrate=False)))
 
 
-def _attempt(job: Job) -> Trial | None:
+def _attempt(trainer: Trainer) -> Trial | None:
     try:
-        return _trial(job)
+        return _trial(trainer)
     except DataError:  # These settings do not go with the user's own.
         return None
 
 
 def _may_fit(trial: Trial, failed: Trial, size: Size | None, limit: Size) -> bool:
     """Whether a trial is enough smaller than one that did not fit. It errs toward yes."""
-    if (
-        size
-        and size.flash > limit.flash
-        and failed.bulk.flash - trial.bulk.flash < (size.flash - limit.flash) / 4
-    ):
-        return False
-    if size and size.ram <= limit.ram and size.flash > limit.flash:
-        return True
+    if size and size.flash > limit.flash:
+        if failed.bulk.flash - trial.bulk.flash < (size.flash - limit.flash) / 4:
+            return False
+        if size.ram <= limit.ram:
+            return True
     return failed.bulk.ram - trial.bulk.ram > max((size.ram - limit.ram) * 0.7 if size else 0, 0)
 
 

@@ -26,12 +26,12 @@ def threshold(held_out: Floats, dims: int, reject: float | None, same_recordings
     return int(min(novelty * COST_ONE, 2**30 - 1))
 
 
-def strength(data: Dataset, view: int) -> Strength | None:
-    amplitudes = np.flatnonzero(data.fronts[view].doubling() * data.traits.muscle)
+def strength(data: Dataset, index: int) -> Strength | None:
+    amplitudes = np.flatnonzero(data.fronts[index].doubling() * data.traits.muscle)
     if not len(amplitudes):
         return None
     first = int(amplitudes[0])
-    level = data.views[view][:, first : first + len(data.channels)].sum(axis=1)
+    level = data.feature_sets[index][:, first : first + len(data.channels)].sum(axis=1)
     # 0 is the quietest class as it usually is, which is rest if there is one.
     low = min(np.median(level[data.labels == label]) for label in range(len(data.names)))
     return Strength(first, round(low), max(round(np.quantile(level, 0.99) - low), 1))

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge_rbf.choices import CLASSIFIERS
 from edge_rbf.errors import DataError
 from edge_rbf.export.c_tables import tables
 from edge_rbf.model.model import Model
 from edge_rbf.training.estimate import estimate, lda
-from edge_rbf.training.job import CLASSIFIERS, Job
+from edge_rbf.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +28,14 @@ class Entry:
     rejects_unknown: bool
 
 
-def compare(job: Job) -> list[Entry]:
+def compare(trainer: Trainer) -> list[Entry]:
     """Best first. An option that only some classifiers take is used by those."""
-    if len(job.data.names) < 2 or not job.split.folds:
+    if len(trainer.data.names) < 2 or not trainer.split.folds:
         raise DataError("Comparing needs two classes or more, and a second recording of each to hold out.")
     entries: list[Entry] = []
     for name in CLASSIFIERS:
         log.info("Trying %s.", name)
-        own = replace(job, options=replace(job.options, classifier=name))
+        own = replace(trainer, options=replace(trainer.options, classifier=name))
         try:
             result = estimate(own)  # first, so that imports and compiling are not timed
             start = time.process_time()
@@ -47,7 +48,7 @@ def compare(job: Job) -> list[Entry]:
         seconds, accuracy = time.process_time() - start, result.confusion.accuracy if result.confusion else 0
         entries.append(Entry(name, accuracy, seconds, table_bytes(model), model.learns, model.rejects))
         if name == "vebf" and result.lda_accuracy is not None:
-            entries.append(_lda(job, result.lda_accuracy))
+            entries.append(_lda(trainer, result.lda_accuracy))
     return sorted(entries, key=lambda entry: (-entry.accuracy, entry.size_bytes))
 
 
@@ -60,9 +61,9 @@ def table_bytes(model: Model) -> int:
     )
 
 
-def _lda(job: Job, accuracy: float) -> Entry:
-    data = job.narrowed(np.arange(len(job.data.labels))).data
-    features, start = data.views[0], time.process_time()
+def _lda(trainer: Trainer, accuracy: float) -> Entry:
+    data = trainer.narrowed(np.arange(len(trainer.data.labels))).data
+    features, start = data.feature_sets[0], time.process_time()
     lda(features, data.labels, features[:1])
     size = 4 * (features.shape[1] + 1) * len(data.names)
     return Entry("lda", accuracy, time.process_time() - start, size, learns=False, rejects_unknown=False)

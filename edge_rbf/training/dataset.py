@@ -34,7 +34,7 @@ class Dataset:
     recordings: list[Recording]
     fronts: list[Front]
     #: `[window, feature]` for each of the fronts.
-    views: list[Floats]
+    feature_sets: list[Floats]
     names: tuple[str, ...]
     #: For each window: its index into `names`, and into `recordings`.
     labels: Ints
@@ -73,10 +73,8 @@ class Dataset:
         found = {}
         for label, name in enumerate(self.names):
             origins = self.origin[self.labels == label]
-            found[name] = (
-                list(dict.fromkeys(self.recordings[i].source for i in np.unique(origins))),
-                len(origins),
-            )
+            files = dict.fromkeys(self.recordings[i].source for i in np.unique(origins))
+            found[name] = list(files), len(origins)
         return found
 
 
@@ -121,10 +119,12 @@ def make_dataset(
         )
     for name in names.tolist():
         require_label(name, names.tolist())
-    views = [np.concatenate(view) for view in parts]
+    feature_sets = [np.concatenate(part) for part in parts]
     origin = np.repeat(np.arange(len(usable)), counts)
     last_frames = np.concatenate([fronts[0].window_ends(count) - 1 for count in counts])
-    data = Dataset(sensor, rate, usable, fronts, views, tuple(names.tolist()), labels, origin, last_frames)
+    data = Dataset(
+        sensor, rate, usable, fronts, feature_sets, tuple(names.tolist()), labels, origin, last_frames
+    )
     return _with_values(data, target, counts) if target else data
 
 
@@ -136,7 +136,7 @@ def _with_values(data: Dataset, target: str, counts: Sequence[int]) -> Dataset:
         log.warning("Left out %d of %d windows, which have no %s.", np.sum(~known), len(known), target)
     return replace(
         data,
-        views=[view[known] for view in data.views],
+        feature_sets=[features[known] for features in data.feature_sets],
         labels=data.labels[known],
         origin=data.origin[known],
         last_frames=data.last_frames[known],

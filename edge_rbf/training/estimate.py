@@ -8,8 +8,10 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.methods.scores import Confusion, Errors
-from edge_rbf.progress import tracked
-from edge_rbf.training.job import Job
+from edge_rbf.progress_bar import tracked
+from edge_rbf.training.trainer import Trainer
+
+_WIDEST_SHRUNK = 512  # Shrinkage needs a columns x columns matrix, which a very wide table cannot afford.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,37 +29,36 @@ class Estimate:
         return {**found, "lda_accuracy": self.lda_accuracy, "held_out": self.held_out}
 
 
-def estimate(job: Job) -> Estimate:
+def estimate(trainer: Trainer) -> Estimate:
     """Features and settings are chosen afresh inside each fold, so what is held out chooses nothing."""
-    data, folds = job.data, job.split.folds
+    data, folds = trainer.data, trainer.split.folds
     if not folds or (len(data.names) < 2 and not data.target):
-        return Estimate(job.split.held_out, None, None)
+        return Estimate(trainer.split.held_out, None, None)
     answers, rivals = [], []
     for train, test in tracked(folds, "Cross-validating"):
-        inner = job.narrowed(train)
-        recipe = inner.recipe(job.split.inside(train))
+        inner = trainer.narrowed(train)
+        recipe = inner.recipe(trainer.split.inside(train))
         answers.append(data.answers(*inner.held_out(recipe, train, test)))
-        features = inner.data.views[recipe.view]
+        features = inner.data.feature_sets[recipe.settings.feature_set]
         rivals.append(lda(features[train], data.labels[train], features[test]))
     tested = np.concatenate([test for _, test in folds])
     if data.target:
-        return Estimate(
-            job.split.held_out, None, None, Errors.of(data.target.values[tested], np.concatenate(answers))
-        )
+        errors = Errors.of(data.target.values[tested], np.concatenate(answers))
+        return Estimate(trainer.split.held_out, None, None, errors)
     truth, names = data.labels[tested], np.array(data.names)
     confusion = Confusion.of(names[truth], names[np.concatenate(answers)], data.names)
     scored = [rival for rival in rivals if rival is not None]
     rival_accuracy = float(np.mean(np.concatenate(scored) == truth)) if len(scored) == len(folds) else None
-    return Estimate(job.split.held_out, confusion, rival_accuracy)
+    return Estimate(trainer.split.held_out, confusion, rival_accuracy)
 
 
-def score(job: Job) -> float:
+def score(trainer: Trainer) -> float:
     """A quick figure to rank settings by: accuracy, or R2 for a number. 0 if nothing can be held out."""
-    data, folds = job.data, job.split.folds
+    data, folds = trainer.data, trainer.split.folds
     if not folds:
         return 0
-    recipe, tested = job.chosen, np.concatenate([test for _, test in folds])
-    answers = np.concatenate([data.answers(*job.held_out(recipe, train, test)) for train, test in folds])
+    recipe, tested = trainer.chosen, np.concatenate([test for _, test in folds])
+    answers = np.concatenate([data.answers(*trainer.held_out(recipe, train, test)) for train, test in folds])
     if data.target:
         return Errors.of(data.target.values[tested], answers).r2 or 0
     return float(np.mean(answers == data.labels[tested]))
@@ -69,11 +70,7 @@ def lda(features: Floats, labels: Ints, queries: Floats) -> Ints | None:
 
     if not 1 < len(np.unique(labels)) < len(labels):
         return None
-    # Shrinkage needs a columns x columns matrix, which a very wide table cannot afford.
-    wide = features.shape[1] > 512
-    peer = (
-        LinearDiscriminantAnalysis() if wide else LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
-    )
+    shrunk = {"solver": "lsqr", "shrinkage": "auto"} if features.shape[1] <= _WIDEST_SHRUNK else {}
     with warnings.catch_warnings(action="ignore"):  # about classes of one sample
-        answers: Ints = peer.fit(features, labels).predict(queries)
+        answers: Ints = LinearDiscriminantAnalysis(**shrunk).fit(features, labels).predict(queries)
     return answers

@@ -25,19 +25,19 @@ def best_features(data: Dataset, rows: Ints, count: int, method: str) -> Ints:
     if count > len(names):
         raise DataError(f"--select {count} is more than the {len(names)} to choose from: {listing(names)}.")
     selector = MRMRSelector(count, method=method, feature_groups=owners)
-    selector.fit(data.views[0][rows], data.with_classes(rows).labels[rows])
+    selector.fit(data.feature_sets[0][rows], data.with_classes(rows).labels[rows])
     return np.asarray(selector.selected_, dtype=np.int64)
 
 
 def narrowed(data: Dataset, chosen: Ints) -> Dataset:
     """The same windows with only these features, in their old order."""
     names, chosen = data.channels, np.sort(chosen)
-    views = [
-        view[:, np.isin(front.selectable(names)[1], chosen)]
-        for front, view in zip(data.fronts, data.views, strict=True)
+    feature_sets = [
+        features[:, np.isin(front.selectable(names)[1], chosen)]
+        for front, features in zip(data.fronts, data.feature_sets, strict=True)
     ]
     fronts, (needed, *_) = zip(*(front.narrowed(chosen) for front in data.fronts), strict=True)
-    data = replace(data, fronts=list(fronts), views=views)
+    data = replace(data, fronts=list(fronts), feature_sets=feature_sets)
     if len(needed) == len(names):
         return data
     width = source_width(names)  # Numbered channels must go on saying how wide their files are.

@@ -7,22 +7,20 @@ import numpy as np
 
 from edge_rbf.arrays import Ints, Texts
 from edge_rbf.errors import DataError
+from edge_rbf.methods.cross_validation import MAX_FOLDS, Folds, blocks, deal, folds_of
 from edge_rbf.recordings.columns import listing
 from edge_rbf.training.dataset import Dataset
-
-MAX_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    #: Windows to train on and to test on.
-    folds: list[tuple[Ints, Ints]]
+    folds: Folds
     #: What each fold holds out, for the user to read.
     held_out: str
     #: Both sides come from the same recordings, so they are more alike than later ones will be.
     within_recordings: bool = False
 
-    def inside(self, rows: Ints) -> list[tuple[Ints, Ints]]:
+    def inside(self, rows: Ints) -> Folds:
         """The same folds, within one fold's training rows."""
         parts = [(np.intersect1d(train, rows), np.intersect1d(test, rows)) for train, test in self.folds]
         return [(train, test) for train, test in parts if len(train) > 1 and len(test)]
@@ -85,24 +83,12 @@ def _natural(text: str) -> list[tuple[int, str]]:
 def _by_group(name: str, values: Texts, labels: Ints, forward: bool) -> Split:
     distinct, codes = np.unique(values, return_inverse=True)
     order = sorted(range(len(distinct)), key=lambda i: _natural(str(distinct[i])))
-    count = min(len(order), MAX_FOLDS)
-    if forward:
-        fold = (np.argsort(order) * count // len(order))[codes]
-    else:
-        # Dealt out class by class, so that groups which hold one class each are spread over the folds.
-        first_label = labels[np.unique(codes, return_index=True)[1]]
-        fold = (np.argsort(sorted(order, key=lambda i: first_label[i])) % count)[codes]
+    count, place = min(len(order), MAX_FOLDS), np.argsort(order)[codes]
+    fold = place * count // len(order) if forward else deal(place, labels, count)
     shown = listing([str(distinct[i]) for i in order])
-    how = (
-        "each from the earlier ones"
-        if forward
-        else "each in turn"
-        if count == len(order)
-        else f"in {count} folds"
-    )
-    return Split(
-        _folds(fold, np.zeros(len(fold), bool), count, forward), f"whole values of {name} ({shown}), {how}"
-    )
+    how = "each in turn" if count == len(order) else f"in {count} folds"
+    how = "each from the earlier ones" if forward else how
+    return Split(folds_of(fold, forward), f"whole values of {name} ({shown}), {how}")
 
 
 def _by_recording(data: Dataset, forward: bool) -> Split:
@@ -116,19 +102,20 @@ def _by_recording(data: Dataset, forward: bool) -> Split:
     if most == 1 and gap:
         count = int(np.clip(min(map(len, members)) // (2 * gap), 2, MAX_FOLDS))
 
-    fold, untested = np.full(len(data.labels), -1), np.zeros(len(data.labels), bool)
-    by_time, dealt = [], 0
+    fold = deal(data.labels * len(data.recordings) + data.origin, data.labels, count)
+    stretch, used, by_time = blocks(data.labels, count) % count, np.ones(len(fold), bool), []
     for name, rows, place in zip(data.names, members, places, strict=True):
-        recordings = place.max() + 1
-        if recordings > 1:
-            fold[rows] = place * count // recordings if forward else (place + dealt) % count
-            dealt += recordings
-        elif len(rows) >= 2 * gap + 2:
+        if place.any():
+            fold[rows] = place * count // (place.max() + 1) if forward else fold[rows]
+        elif len(rows) < 2 * gap + 2:
+            fold[rows] = -1
+        else:
             by_time.append(name)
-            fold[rows] = np.arange(len(rows)) * count // len(rows)
+            fold[rows] = stretch[rows]
             for edge in np.flatnonzero(np.diff(fold[rows])) + 1:
-                untested[rows[edge : edge + gap]] = True
-    folds = _folds(fold, untested, count, forward)
+                used[rows[edge : edge + gap]] = False
+    kept = np.flatnonzero(used)
+    folds = [(kept[train], kept[test]) for train, test in folds_of(fold[kept], forward)]
 
     in_time = "stretches of time, with a gap" if gap else "blocks of consecutive rows"
     if not folds:
@@ -144,13 +131,3 @@ def _by_recording(data: Dataset, forward: bool) -> Split:
         else f"whole recordings, in {len(folds)} folds"
     )
     return Split(folds, how + (f"; for {listing(by_time)}, with one recording, {in_time}" if by_time else ""))
-
-
-def _folds(fold: Ints, gaps: np.ndarray, count: int, forward: bool) -> list[tuple[Ints, Ints]]:
-    """Windows of fold -1 are always trained on, and those in a gap are never used."""
-    pairs = [
-        ((fold < k if forward else fold != k) & ~gaps, (fold == k) & ~gaps) for k in range(forward, count)
-    ]
-    return [
-        (np.flatnonzero(train), np.flatnonzero(test)) for train, test in pairs if train.any() and test.any()
-    ]

@@ -35,7 +35,7 @@ class TrainOptions(FrontOptions):
     select_by: str = "mrmr"
     #: The size of the projection.
     dims: int | None = None
-    #: "shared" or "own". By default it is shared, unless own shapes prove much better for a table or an e-nose.
+    #: "shared" or "own". By default shared, unless own covariances prove better for a table or an e-nose.
     shape: str | None = None
     #: How many neurons each class starts with.
     per_class: int | None = None

@@ -9,8 +9,8 @@ from edge_rbf.export import integer
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings
 from edge_rbf.recordings.columns import match_channels
-from edge_rbf.training.job import Job
 from edge_rbf.training.options import TrainOptions
+from edge_rbf.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +25,19 @@ def train(
     **options: Any,
 ) -> Model:
     """A model for these labelled recordings. `TrainOptions` lists the options."""
-    job = Job.of(recordings, TrainOptions.of(sensor=sensor, **options))
+    trainer = Trainer.of(recordings, TrainOptions.of(sensor=sensor, **options))
     if (board, ram, flash) != (None, None, None):
         from edge_rbf.training.budget import Budget
         from edge_rbf.training.budget_search import search
 
-        job = search(job, Budget(board, ram, flash)).job
-    return checked_model(job)
+        trainer = search(trainer, Budget(board, ram, flash)).trainer
+    return checked_model(trainer)
 
 
-def checked_model(job: Job) -> Model:
-    """The job's model, with a warning if a board's integers could not follow it on these recordings."""
-    model, recordings = job.model(), job.data.recordings
-    if model.channels != job.data.channels:
+def checked_model(trainer: Trainer) -> Model:
+    """The trainer's model, with a warning if a board's integers could not follow it on these recordings."""
+    model, recordings = trainer.model(), trainer.data.recordings
+    if model.channels != trainer.data.channels:
         recordings = [match_channels(recording, model.channels) for recording in recordings]
     longest = model.front.window + 1000 // min(len(recordings), 32) * model.front.hop
     some = [recording.frames[:longest] for recording in recordings[:: 1 + len(recordings) // 32]]

@@ -1,16 +1,16 @@
-"""How `train` sets up a VEBF classifier: its defaults for each sensor, and its search."""
+"""How `train` sets up a VEBF classifier: what it searches among for each sensor, and what it fits."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Ints
 from edge_rbf.errors import DataError
 from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_SLOTS
-from edge_rbf.methods import vebf_search as search
-from edge_rbf.methods.lda import Axes, ClassScatter
+from edge_rbf.methods.cross_validation import Folds
+from edge_rbf.methods.lda import Axes, ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MIN_RIDGE
-from edge_rbf.methods.vebf_search import Folds, Layout
+from edge_rbf.methods.vebf_search import OWN_PRIORS, SHRINKAGES, Settings, Space, fit_neurons, search
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import MemoryLayout
 from edge_rbf.model.projection import POINT_ONE, Projection, room
@@ -24,80 +24,54 @@ _EMG_SHRINKAGES = (0.02, 0.003, 0.15, 0.5)  # Overlapping windows hold fewer sam
 _MOST_FEATURES = 256  # for which a features x features matrix is cheap
 
 
-def expected_change(data: Dataset, view: int) -> Floats | None:
-    """The covariance that the features will gain from one session to the next, beyond what training shows."""
-    front, channels = data.fronts[view], len(data.channels)
-    if not data.traits.timed or (front.size > _MOST_FEATURES and not data.traits.muscle):
-        return None
-    step = front.doubling() * _GAIN_OCTAVES * (data.traits.muscle or data.traits.gas)
-    channel = np.arange(front.size) % channels
-    gains: Floats = np.outer(step, step) * (1 + (channel[:, None] == channel))
-    return gains + np.diag(front.noise_floor() ** 2)
+def _feature_set(data: Dataset, index: int) -> FeatureSet:
+    """With the covariance that the features will gain from one session to the next."""
+    front, expected = data.fronts[index], None
+    if data.traits.timed and (front.size <= _MOST_FEATURES or data.traits.muscle):
+        step = front.doubling() * _GAIN_OCTAVES * (data.traits.muscle or data.traits.gas)
+        channel = np.arange(front.size) % len(data.channels)
+        expected = np.outer(step, step) * (1 + (channel[:, None] == channel)) + np.diag(
+            front.noise_floor() ** 2
+        )
+    return FeatureSet(data.feature_sets[index], expected, front.units())
 
 
-@dataclass(frozen=True)
-class ProjectionRecipe:
-    """Which front end to use, and how to project its features."""
+def choose_settings(data: Dataset, folds: Folds, options: TrainOptions) -> Settings:
+    """The front end and the projection and, for a VEBF classifier, the layout of its neurons."""
+    classes, shape = len(data.names), options.shape or "auto"
+    dims = options.dims or min(max(data.traits.dims, classes + classes % 2), MAX_DIMS)
+    space = Space(
+        [dims], _EMG_SHRINKAGES if data.traits.hums else SHRINKAGES, own_priors=OWN_PRIORS[shape][:1]
+    )
+    if options.classifier == "vebf" and not data.fronts[0].streaming:  # A stream's neurons are dear.
+        space = space.with_layouts(data.labels, shape, (options.neurons or MAX_SLOTS) - options.spare)
+    if options.per_class:
+        space = replace(space, per_class=[options.per_class])
+    best = search([_feature_set(data, i) for i in range(len(data.fronts))], data.labels, folds, space)
+    return replace(best, dims=min(dims, data.fronts[best.feature_set].size))
 
-    view: int
-    shrinkage: float
-    dims: int
 
-    @classmethod
-    def choose(cls, data: Dataset, folds: Folds, options: TrainOptions) -> "ProjectionRecipe":
-        classes = len(data.names)
-        dims = options.dims or min(max(data.traits.dims, classes + classes % 2), MAX_DIMS)
-        expected = [expected_change(data, view) for view in range(len(data.views))]
-        shrinkages = _EMG_SHRINKAGES if data.traits.hums else search.SHRINKAGES
-        view, shrinkage = search.choose_projection(data.views, data.labels, folds, dims, expected, shrinkages)
-        return cls(view, shrinkage, min(dims, data.fronts[view].size))
-
-    def axes(self, data: Dataset, rows: Ints) -> Axes:
-        features = data.views[self.view][rows]
-        units = data.fronts[self.view].units()
-        scatter = ClassScatter(features, data.labels[rows], expected_change(data, self.view), units)
-        return scatter.axes(self.dims, self.shrinkage)
+def fit_axes(data: Dataset, rows: Ints, settings: Settings) -> Axes:
+    scatter = ClassScatter(_feature_set(data, settings.feature_set), data.labels, rows)
+    return scatter.axes(settings.dims, settings.shrinkage)
 
 
 @dataclass(frozen=True)
 class VebfRecipe:
-    projection: ProjectionRecipe
-    layout: Layout
+    settings: Settings
     options: TrainOptions
-
-    @property
-    def view(self) -> int:
-        return self.projection.view
 
     @classmethod
     def choose(cls, data: Dataset, folds: Folds, options: TrainOptions) -> "VebfRecipe":
-        projection = ProjectionRecipe.choose(data, folds, options)
-        own_priors = {None: search.OWN_PRIORS, "shared": (0,), "own": search.OWN_PRIORS[1:]}[options.shape]
-        most = (options.neurons or MAX_SLOTS) - options.spare
-        layouts = search.candidate_layouts(data.labels, [projection.dims], own_priors, (False, True), most)
-        if options.per_class:
-            layouts = [
-                replace(layout, per_class=options.per_class) for layout in layouts if layout.per_class == 1
-            ]
-        if folds and not data.fronts[0].streaming:
-            # One neuron a class under a shared shape is small and learns from the fewest samples,
-            # so anything more has to be clearly better.
-            hits = search.try_layouts(
-                data.views[projection.view], data.labels, folds, projection.shrinkage, layouts
-            )
-            layouts = list(hits)[search.simplest_good(list(hits.values()), doubt=2, slack=0.015) :]
-        return cls(projection, layouts[0], options)
+        return cls(choose_settings(data, folds, options), options)
 
     def fit(self, data: Dataset, rows: Ints) -> tuple[Projection, VebfHead]:
-        front, features, axes = (
-            data.fronts[self.view],
-            data.views[self.view][rows],
-            self.projection.axes(data, rows),
-        )
+        index, axes = self.settings.feature_set, fit_axes(data, rows, self.settings)
+        front, features = data.fronts[index], data.feature_sets[index][rows]
         shrink = np.minimum(room(axes, features), 1)
         projection = Projection.of(axes.matrix * shrink, axes.origin)
         ridge = np.maximum(axes.ridge * shrink**2, MIN_RIDGE)
-        neurons, rule = search.fit_neurons(projection(features), data.labels[rows], ridge, self.layout)
+        neurons, rule = fit_neurons(projection(features), data.labels[rows], ridge, self.settings)
         layout = self._memory_layout(data.names, projection.dims, neurons.used)
         neurons = neurons.select(np.arange(neurons.used), layout.slots, layout.own_covariances)
 
@@ -127,5 +101,5 @@ class VebfRecipe:
                 f"{neurons} neurons and {spare} spare classes need {least} slots, and there are {slots}.",
                 "Change --neurons, --per-class or --spare-classes.",
             )
-        own = bool(self.layout.own_prior)
+        own = bool(self.settings.own_prior)
         return MemoryLayout(dims, slots, own, len(labels) + spare, _NAME_BYTES * max(spare, 1), labels)

@@ -1,6 +1,5 @@
 """Training: choose the settings, fit, and calibrate on what was held out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,29 +9,20 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.measures import MEASURES
 from edge_rbf.frontend.sensors import SENSORS
-from edge_rbf.methods.vebf_search import Folds, fit_temperature
+from edge_rbf.methods.cross_validation import Folds, fit_temperature
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings
-from edge_rbf.training import calibration, feature_selection
+from edge_rbf.training import calibration
 from edge_rbf.training.dataset import Dataset, make_dataset
+from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.folds import Split, split
-from edge_rbf.training.frozen_recipes import PaperRecipe, RbfRecipe, SvmRecipe
+from edge_rbf.training.frozen_recipes import RECIPES, Recipe
 from edge_rbf.training.options import TrainOptions
-from edge_rbf.training.recipe import Recipe
-from edge_rbf.training.vebf_recipe import VebfRecipe
-
-#: Each chooses its settings by the folds that it is given, of which there may be none.
-CLASSIFIERS: dict[str, Callable[[Dataset, Folds, TrainOptions], Recipe]] = {
-    "vebf": VebfRecipe.choose,
-    "vebf-paper": PaperRecipe.choose,
-    "rbf": RbfRecipe.choose,
-    "svm": SvmRecipe.choose,
-}
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Trainer:
     """Recordings that are ready to be trained on."""
 
     data: Dataset
@@ -40,7 +30,7 @@ class Job:
     options: TrainOptions
 
     @classmethod
-    def of(cls, recordings: Recordings, options: TrainOptions) -> "Job":
+    def of(cls, recordings: Recordings, options: TrainOptions) -> "Trainer":
         if options.select and not options.features and SENSORS[options.sensor].hums:
             options = replace(options, features=tuple(MEASURES))
         data = make_dataset(recordings, options, options.rate, options.keep_environment, options.target)
@@ -53,33 +43,26 @@ class Job:
                 f"Every recording has the label {data.names[0]!r}, and a classifier needs two classes or more.",
                 "Put each class in a folder of its own, or add a label column.",
             )
-        if not np.ptp(data.views[0], axis=0).any():
+        if not np.ptp(data.feature_sets[0], axis=0).any():
             raise DataError("Every window looks exactly the same.", "Check that the sensor was connected.")
         return cls(data, split(data, options.group, options.forward), options)
 
     @cached_property
     def selected(self) -> tuple[str, ...]:
         """The features that `select` keeps for the model, best first."""
-        names = feature_selection.feature_names(self.data)
-        return tuple(names[i] for i in self._best(np.arange(len(self.data.labels))))
+        names, rows = feature_names(self.data), np.arange(len(self.data.labels))
+        count, method = self.options.select, self.options.select_by
+        return tuple(names[i] for i in best_features(self.data, rows, count, method)) if count else ()
 
-    def narrowed(self, rows: Ints) -> "Job":
+    def narrowed(self, rows: Ints) -> "Trainer":
         """With only the features that `select` keeps when it sees these rows."""
         if not self.options.select:
             return self
-        data = feature_selection.narrowed(self.data, self._best(rows))
-        return Job(data, self.split, replace(self.options, select=None))
-
-    def _best(self, rows: Ints) -> Ints:
-        count, method = self.options.select, self.options.select_by
-        return (
-            feature_selection.best_features(self.data, rows, count, method)
-            if count
-            else np.zeros(0, np.int64)
-        )
+        best = best_features(self.data, rows, self.options.select, self.options.select_by)
+        return Trainer(narrowed(self.data, best), self.split, replace(self.options, select=None))
 
     def recipe(self, folds: Folds) -> Recipe:
-        return CLASSIFIERS[self.options.classifier](self.data, folds, self.options)
+        return RECIPES[self.options.classifier].choose(self.data, folds, self.options)
 
     @cached_property
     def chosen(self) -> Recipe:
@@ -89,7 +72,7 @@ class Job:
     def held_out(self, recipe: Recipe, train: Ints, test: Ints) -> tuple[Head, Floats]:
         """The classifier fitted on one side of a fold, and the other side's points."""
         projection, head = recipe.fit(self.data, train)
-        return head, projection(self.data.views[recipe.view][test])
+        return head, projection(self.data.feature_sets[recipe.settings.feature_set][test])
 
     def model(self, calibrate: bool = True) -> Model:
         """Without calibration it takes one fit, and is good only for judging its size."""
@@ -111,13 +94,13 @@ class Job:
             data.sensor,
             data.channels,
             data.rate,
-            data.fronts[recipe.view],
+            data.fronts[recipe.settings.feature_set],
             projection,
             head,
             threshold=calibration.threshold(
                 np.concatenate([[], *novelties]), head.dims, reject, self.split.within_recordings
             ),
             sharpness=Model.sharpness_at(fit_temperature(scores, len(data.names))),
-            strength=None if data.target else calibration.strength(data, recipe.view),
+            strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )

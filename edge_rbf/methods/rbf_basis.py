@@ -1,12 +1,10 @@
 """Where an RBF network's Gaussians go, and how wide they are."""
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError
 
-MOST_KMEANS_ROWS = 5000
 MOST_GRID_AXES = 4
 MOST_SPHERED_AXES = 4096
 
@@ -22,17 +20,6 @@ def sphering(rows: Floats) -> Floats:
     spread[spread < 1e-6] = 1  # A direction in which the rows do not vary is left at its own scale.
     matrix: Floats = np.eye(rows.shape[1]) + (axes.T * (1 / spread - 1)) @ axes
     return matrix
-
-
-def kmeans_centres(rows: Floats, count: int, seed: int | None) -> Floats:
-    """The best of five runs, or the distinct rows themselves if there are no more than `count`."""
-    if len(rows) > MOST_KMEANS_ROWS:
-        rows = np.random.default_rng(seed).choice(rows, MOST_KMEANS_ROWS, replace=False)
-    distinct = np.unique(rows, axis=0)
-    if len(distinct) <= count:
-        return distinct
-    centres: Floats = KMeans(count, n_init=5, random_state=seed).fit(rows).cluster_centers_
-    return centres
 
 
 def grid_centres(rows: Floats, count: int) -> Floats:
@@ -68,3 +55,20 @@ def exponents(rows: Floats, centres: Floats, variances: Floats) -> Floats:
     left = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
     right = np.column_stack([-2 * centres, np.ones(len(centres)), np.einsum("ij,ij->i", centres, centres)])
     return left @ (right / (-2 * variances[:, None])).T
+
+
+def design(
+    points: Floats, centres: Floats, variances: Floats, constant: bool, normalize: bool, local_linear: bool
+) -> Floats:
+    """What the weights multiply: the constant if any, each centre's activation, then any slope terms."""
+    first = int(constant)  # A Gaussian of infinite variance is the constant 1.
+    matrix = exponents(points, np.vstack([centres[:first], centres]), np.append([np.inf] * first, variances))
+    if normalize:  # Far from every centre, the ratios survive where the activations would be 0 / 0.
+        matrix -= matrix.max(axis=1, keepdims=True)
+    np.exp(matrix, out=matrix)
+    if normalize:
+        matrix /= matrix.sum(axis=1, keepdims=True)
+    if not local_linear:
+        return matrix
+    slopes = matrix[:, first:, None] * (points[:, None] - centres)
+    return np.hstack([matrix, slopes.reshape(len(points), -1)])
