@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.datasets import DATA
 from edge_rbf.errors import DataError, EdgeRbfError
-from edge_rbf.recordings.describe import describe, describe_all
+from edge_rbf.recordings.describe import describe
 from edge_rbf.recordings.reader import read
 from edge_rbf.recordings.writer import RecordingWriter
 from tests.needs import needs_data
@@ -129,7 +129,7 @@ def test_files_as_their_tools_wrote_them(name, shape, rate, first):
 def test_a_folder_is_described_as_a_whole():
     put("data/fist.1.csv", "# rate: 100\na,rep\n1,1\n2,1\n")
     put("data/more.csv", "a,label\n1,fist\n2,rest\n")
-    facts = describe_all(read("data"))
+    facts = describe(*read("data"))
     assert (facts["files"], facts["frames"], facts["channels"], facts["rate"]) == (2, 4, ["a"], 100)
     assert (facts["labels"], set(facts["left_out"])) == ({"fist": 3, "rest": 1}, {"rep", "label"})
 

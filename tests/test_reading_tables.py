@@ -21,13 +21,12 @@ VALUES = [[1.5, -2, 30], [0.25, 7, 10], [-4, 1, 20]]
 NOISE = np.random.default_rng(0).integers(-99, 99, (200, 8))
 
 
-@pytest.fixture(params=["numpy", "pandas", "pandas from the path"])
+@pytest.fixture(params=["one block", "many blocks"])
 def put(request, tmp_path, monkeypatch):
-    """Writes a file. Size chooses among three parsers, so each test runs with all of them."""
-    if request.param != "numpy":
-        monkeypatch.setattr(delimited, "_SMALL_BYTES", 0)
-    if request.param == "pandas from the path":
-        monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
+    """Writes a file. Where a block ends must not matter, so each test runs with tiny ones too."""
+    if request.param == "many blocks":
+        monkeypatch.setattr(delimited, "_BLOCK", 10)
+        monkeypatch.setattr(delimited, "_BLOCK_A_COLUMN", 2)
 
     def write(content, name="fist.csv", header=True):
         if isinstance(content, dict):
@@ -119,7 +118,7 @@ def test_small_tables(put, text, frames):
         ('a,label\n1,"x\n2,y\n', "line 2: a quote"),
         (b"a,label\n1,caf\xe9\n", "not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
-        ("a,b\n1,2\n3\r,4\n", "line 3: the file mixes line endings"),
+        ("a,b\n1,2\n3\r,4\n", "line 3: 1 value"),
         ("a,b\n", "no rows"),
         ("", "no rows"),
         ("time,label\n1,a\n", "no signal column"),
@@ -334,10 +333,24 @@ def test_reading_a_table_imports_no_heavy_library(tmp_path):
     (tmp_path / "a.csv").write_text("1,2\n")
     code = "import sys, edge_rbf; edge_rbf.read(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
-    assert not {"sklearn", "scipy", "pandas", "numba"} & set(loaded)
+    assert not {"sklearn", "scipy", "numba"} & set(loaded)
 
 
 def test_a_cut_keeps_the_gaps_inside_it():
     whole = Recording(np.zeros(10), frame_labels=list("aaaaabbbbb"), gaps=(8, 2, 5))
     assert (whole.gaps, whole.cut(2, 9).gaps, whole.cut(0, 2).gaps) == ((2, 5, 8), (3, 6), ())
     assert [run.gaps for run in whole.runs()] == [(2,), (3,)]
+
+
+@pytest.mark.parametrize(
+    ("counts", "gaps"),
+    [
+        (STEPS, ()),
+        (STEPS % 64, ()),
+        (STEPS + 3 * (STEPS >= 50) + (STEPS >= 120), (50, 120)),
+        (STEPS % 137, (137,)),
+    ],
+)
+@pytest.mark.parametrize("header", [True, False])
+def test_a_counter_that_jumps_or_restarts_marks_a_gap(put, counts, gaps, header):
+    assert read(put({"seq": counts, "a": NOISE[:, 0]}, header=header))[0].gaps == gaps

@@ -25,9 +25,9 @@ def command(path: str, board: str | None, reading: Reading, as_json: bool) -> No
 
             facts |= footprint(model, board)
     else:
-        from edge_rbf.recordings.describe import describe_all
+        from edge_rbf.recordings.describe import describe
 
-        facts = describe_all(reading.read([path]))
+        facts = describe(*reading.read([path]))
     if as_json:
         show_json(facts)
     else:

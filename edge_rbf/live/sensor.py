@@ -9,8 +9,9 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.live.rates import Losses, RateMeter, baud_trouble
-from edge_rbf.live.stream_columns import TELLING_FRAMES, Counter, as_sheet
+from edge_rbf.live.stream_columns import TELLING_FRAMES, as_sheet
 from edge_rbf.live.text_port import Block, TextPort
+from edge_rbf.recordings.counters import FrameCounter
 from edge_rbf.recordings.sheet import Sheet
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ class Sensor:
         self.sent = 0
         self._losses, self._pick = losses, pick
         self._columns: list[int] | None = None
-        self._counter: Counter | None = None
+        self._counter: FrameCounter | None = None
         self._first: list[Floats] = []
         self._held: list[Block] = []
         self._hint_at = time.monotonic() + _HINT_AFTER
@@ -79,7 +80,7 @@ class Sensor:
                 TELLING_FRAMES,
             )
         if len(sheet) >= TELLING_FRAMES:
-            self._counter, self._first = Counter(sheet), []
+            self._counter, self._first = FrameCounter(sheet), []
 
     def _hint_if_silent(self) -> None:
         if time.monotonic() < self._hint_at:

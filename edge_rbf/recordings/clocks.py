@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_rbf.arrays import Floats
+from edge_rbf.arrays import Floats, Texts
 from edge_rbf.recordings.columns import COUNTING, Role, role_of, words
-from edge_rbf.recordings.sheet import Column, Sheet, is_text
+from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 
 RATES_AGREE_WITHIN = 0.05
-#: Enough rows to judge by. Looking at more would only slow the reading of large files.
-_ROWS = 10_000
 _TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
 _SECONDS_IN = {
     "s|secs?|seconds?": 1.0,
@@ -28,14 +26,23 @@ class Timing(NamedTuple):
     #: The unit that was assumed, when the column does not tell.
     assumed: str = ""
 
+    def doubt(self, given: float | None) -> str:
+        """What a user who gave this rate, or none, should know."""
+        if given is None:
+            guess = f"In {self.assumed} it gives {self.rate:g} Hz; if that is wrong, give --rate."
+            return f"has a time column with no unit. {guess}" if self.assumed else ""
+        scales = (1, 1e3, 1e-3, 1e6) if self.assumed else (1,)
+        agree = any(abs(self.rate * scale / given - 1) <= RATES_AGREE_WITHIN for scale in scales)
+        return "" if agree else f"was recorded at {self.rate:g} Hz, but is read at {given:g} Hz."
+
 
 def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     """TIME or COUNTER if a column's values show that it is one, else SIGNAL. None if they are too few."""
-    column = sheet.columns[index]
+    column = sheet.numbers[:, index]
     hinted = role_of(sheet.names[index]) is Role.PERHAPS_CLOCK
     leading = index == 0 and sheet.numbered
-    if is_text(column):
-        return Role.TIME if _TIME_OF_DAY.search(str(column[0])[:40]) else Role.SIGNAL
+    if index in sheet.texts:
+        return Role.TIME if _TIME_OF_DAY.search(sheet.texts[index][0]) else Role.SIGNAL
     # A sensor can rise steadily for a few frames, so a name that says nothing takes more of them.
     enough = 3 if hinted else 8 if leading else 32
     first = column[:8].tolist()
@@ -43,7 +50,7 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
         return Role.SIGNAL
     if len(column) < enough:
         return None
-    values = column[:_ROWS].astype(np.float64)
+    values = column[:SAMPLE_ROWS]
     if not np.isfinite(values).all():
         return Role.SIGNAL
     counting = re.fullmatch(COUNTING, words(sheet.names[index]))
@@ -74,17 +81,25 @@ def _ticks(values: Floats) -> bool:
     return bool(usual > 0 and np.mean(steps > 0) >= 0.99 and np.mean(regular) >= 0.9)
 
 
-def timing(column: Column, name: str) -> Timing | None:
+def sheet_timing(sheet: Sheet, roles: dict[int, Role]) -> Timing | None:
+    """The rate that a file states, or else that its first usable clock gives."""
+    times = [i for i, role in roles.items() if role is Role.TIME]
+    clocks = [(sheet.texts.get(i, sheet.numbers[:, i]), sheet.names[i]) for i in times]
+    clocks += [] if sheet.arrivals is None else [(sheet.arrivals, "s")]
+    return Timing(sheet.rate) if sheet.rate else next(filter(None, itertools.starmap(_timing, clocks)), None)
+
+
+def _timing(column: Floats | Texts, name: str) -> Timing | None:
     """The rate that a time column gives, if it gives one."""
-    if is_text(column):
-        found = [_TIME_OF_DAY.search(str(cell)[:40]) for cell in column[: _ROWS // 5]]
+    if column.dtype.kind == "U":
+        found = [_TIME_OF_DAY.search(cell) for cell in column[: SAMPLE_ROWS // 5]]
         seconds = [
             int(m[1]) * 3600 + int(m[2]) * 60 + float((m[3] or "0").replace(",", ".")) for m in found if m
         ]
-        return timing(np.array(seconds), "s")
-    values = column[:_ROWS]
+        return _timing(np.array(seconds), "s")
+    values = np.asarray(column[:SAMPLE_ROWS], np.float64)
     values = values[np.isfinite(values)]
-    step = _mean_step((values - values[:1]).astype(np.float64))
+    step = _mean_step(values - values[:1])
     if step is None:
         return None
     unit, assumed = _unit(words(name), float(values[0]), step, whole=bool((values % 1 == 0).all()))

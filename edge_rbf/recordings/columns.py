@@ -2,25 +2,67 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from enum import Enum, auto
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import lru_cache
 
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.recordings.sheet import MAX_COLUMNS
 
+#: Columns by name, in any letter case, or by number from 1.
+Columns = str | int | Sequence[str | int]
 
-class Role(Enum):
-    """What a column holds, as far as its name tells."""
 
-    SIGNAL = auto()
-    LABEL = auto()
-    GROUP = auto()
-    TIME = auto()
-    COUNTER = auto()
+class Role(StrEnum):
+    """What a column holds. For one that is left out, this is the reason that users are shown."""
+
+    SIGNAL = "signal"
+    LABEL = "labels"
+    GROUP = "a group or target"
+    TIME = "time"
+    COUNTER = "a counter"
     #: A name such as `t` or `n`, which sensors have too. The values decide.
-    PERHAPS_CLOCK = auto()
+    PERHAPS_CLOCK = "perhaps a clock"
+    TEXT = "text"
+    EMPTY = "empty"
+    EMPTY_ELSEWHERE = "empty in other files"
+    EMPTY_IN_A_CLASS = "empty in some classes"
+    NOT_CHOSEN = "not chosen"
+    NOT_SIGNAL = "not a signal channel"
+    NOT_IN_MODEL = "not a channel of the model"
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What the user said about columns, each by name or by number from 1; and a model's channels."""
+
+    channels: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    label: str | None = None
+    keep: Sequence[str] = ()
+    known: Sequence[str] = ()
+
+    def is_text(self, index: int, name: str) -> bool:
+        """Whether a column's cells must stay as they were written."""
+        asked = [column.casefold() for column in (*self.keep, self.label or "") if column]
+        return (
+            name.casefold() in asked or str(index + 1) in asked or role_of(name) in (Role.LABEL, Role.GROUP)
+        )
+
+
+def as_names(columns: Columns | None) -> list[str]:
+    """One text may name several columns, as on a command line: "1-4,emg7"."""
+    if not isinstance(columns, str):
+        return [
+            str(c) for c in ([columns] if isinstance(columns, int) else () if columns is None else columns)
+        ]
+    names: list[str] = []
+    for part in filter(None, map(str.strip, columns.split(","))):
+        span = re.fullmatch(r"(\d{1,5})-(\d{1,5})", part)
+        numbers = range(int(span[1]), int(span[2]) + 1) if span else ()
+        names += [str(number) for number in numbers] or [part]
+    return names
 
 
 #: Names of what may be a counter. "index" is a finger too.

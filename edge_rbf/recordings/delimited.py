@@ -1,58 +1,36 @@
-"""The rows of a text table, as columns. NumPy or pandas parses; this file checks what they let pass."""
+"""The rows of a text table. pandas parses them, a block at a time; `_Table.rows` knows the line of each."""
 
+import csv
 import io
 import itertools
 import re
-import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 
+from edge_rbf.arrays import Floats, Texts
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.layout import (
-    COMMENT_START,
-    MISSING,
-    NUMBER,
-    SPACES,
-    Layout,
-    filled,
-    is_comment,
-    lines_of,
-    ragged,
-    split,
-)
+from edge_rbf.recordings import cells as text_cells
+from edge_rbf.recordings.cells import COMMENT, MISSING, NUMBER, SPACES, filled, lines_of, open_text, split
+from edge_rbf.recordings.columns import ColumnOptions
+from edge_rbf.recordings.layout import Layout, ragged
 from edge_rbf.recordings.recording import numbered_names
-from edge_rbf.recordings.sheet import Column, Sheet, WantsText, as_texts, check_size, is_text, spread
+from edge_rbf.recordings.sheet import MAX_LINE_BYTES, SAMPLE_ROWS, Sheet, as_texts, check_size
 
-#: Below this size NumPy is done before pandas has set itself up.
-_SMALL_BYTES = 100_000
-_LARGE_BYTES = 5_000_000
-_COMMENT = re.compile(rb"\n%s.*" % COMMENT_START.encode())
-_EMPTY_ROW = re.compile(rb'\n[ \t,;"]++\r?(?=\n|\Z)')
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_NUMBER_OR_NEARLY = re.compile(NUMBER.pattern + r"|[^\w\s]{0,2}\s?\d[\d.,'\s]*+(?:[^\W\d]{1,4}|%|°.)?")
+#: pandas is quickest on blocks that fit the cache, as long as each column has enough in it.
+_BLOCK, _BLOCK_A_COLUMN = 1 << 20, 1 << 13
+_NUMBER_OR_NEARLY = re.compile(
+    NUMBER.pattern + r"|[^\w\s]{0,2}\s?\d[\d.,'\s]*+(?:[^\W\d]{1,4}|%|°.)?|(?i:true|false)"
+)
 _SUMMARY = re.compile(r"(totals?|sum|mean|average):?", re.IGNORECASE)
-_PLAINLY_TEXT = re.compile(r"(?!true|false|inf|nan)[a-z]", re.IGNORECASE)
 _FORMS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV"}
 
 
-def read_table(data: bytes, layout: Layout, source: str, wants_text: WantsText, path: Path | None) -> Sheet:
-    """The table in `data`, with NaN for each missing number and infinity for each unreadable one."""
-    names = _names(layout)
-    texts = {i for i, name in enumerate(names) if wants_text(i, name)}
-    table = _Table(data, layout, source, texts, path)
-    columns = table.small() or table.large()
-    if 0 not in texts and is_text(columns[0]) and _SUMMARY.fullmatch(last := str(columns[0][-1])):
-        line, _ = table.find_cell(len(columns[0]) - 1, 0)
-        raise DataError(f"{source}, line {line}: a row of {last!r} is not a frame.", "Remove that line.")
-    form = _FORMS.get(layout.separator, "text columns")
-    return Sheet(source, form, names, columns, numbered=not layout.header, find_cell=table.find_cell)
-
-
-def _names(layout: Layout) -> list[str]:
+def read_table(content: Path | bytes, layout: Layout, source: str, options: ColumnOptions) -> Sheet:
     names = list(numbered_names(layout.width))
     seen: Counter[str] = Counter()
     for i, name in enumerate(layout.header):
@@ -60,206 +38,135 @@ def _names(layout: Layout) -> list[str]:
         name = name or (names[i] if i else "row number")
         seen[name] += 1
         names[i] = name if seen[name] == 1 else f"{name} ({seen[name]})"
-    return names
+    table = _Table(content, layout, source, [i for i, name in enumerate(names) if options.is_text(i, name)])
+    numbers, texts = table.read()
+    if 0 in texts and 0 not in table.labels and _SUMMARY.fullmatch(last := table.last_cell):
+        line, _ = table.find_cell(len(numbers) - 1, 0)
+        raise DataError(f"{source}, line {line}: a row of {last!r} is not a frame.", "Remove that line.")
+    form = _FORMS.get(layout.separator, "text columns")
+    return Sheet(source, form, names, numbers, not layout.header, texts, find_cell=table.find_cell)
 
 
 @dataclass
 class _Table:
-    data: bytes = field(repr=False)
+    content: Path | bytes
     layout: Layout
     source: str
-    texts: set[int]
-    #: The file, if its lines are those of `data`.
-    path: Path | None
+    #: The columns whose text is kept, whatever it looks like.
+    labels: list[int]
+    last_cell: str = ""
 
-    def small(self) -> list[Column] | None:
-        """The columns of a small table with nothing odd in it."""
-        layout = self.layout
-        if len(self.data) > _SMALL_BYTES or len(layout.sample[0]) != layout.width:
-            return None
-        body = self.data[layout.first.offset :].decode(errors="replace")
-        if "#" in body or "%" in body or '"' in body:
-            return None
-        kinds = [("", object if i in self.texts else float) for i in range(layout.width)]
-        try:
-            table = np.loadtxt(
-                body.split("\n"),
-                dtype=kinds if self.texts else float,
-                delimiter=None if layout.separator == SPACES else layout.separator,
-                comments=None,
-                ndmin=1 if self.texts else 2,
-            )
-        except ValueError:
-            return None
-        if not self.texts:
-            return list(table.T)
-        columns = [table[name] for name in table.dtype.names or ()]
-        return [as_texts(c, self.source) if i in self.texts else c for i, c in enumerate(columns)]
-
-    def large(self) -> list[Column]:
-        """The columns of any table."""
-        layout, data = self.layout, self.data
-        if len(data) > 1 << 28:
-            check_size(self.source, data.count(b"\n"), layout.width)
-        cells = len(layout.sample[0])
-        for tidy in self._without_filler() if cells >= layout.width else ():
-            body = self._body() if tidy is None else (io.BytesIO(tidy), 0)
-            rows = memoryview(data)[layout.first.offset :] if tidy is None else memoryview(tidy)
-            if (columns := self._parse(*body, checked=False)) and self._is_regular(columns, rows, cells):
-                return columns
-        # Going line by line is slow, but it finds the line at fault, or else clears what pandas tripped on.
-        checked = "".join(f"{text}\n" for _, text, _ in self._rows()).encode()
-        if columns := self._parse(io.BytesIO(checked), 0, checked=True):
-            return columns
-        raise DataError(f"{self.source} cannot be read as a table.", "Look for a quote that is not closed.")
-
-    def _without_filler(self) -> Iterator[bytes | None]:
-        """The rows without comments and empty rows, by ever slower means. None stands for them as they are."""
-        data, offset = self.data, self.layout.first.offset
-        if data.find(b"#", offset) < 0 and data.find(b"%", offset) < 0:
-            tail = max(offset, len(data) - 4096)
-            if not _EMPTY_ROW.search(data, tail):
-                yield None
-                return
-            end = data.find(b"\n", len(data.rstrip(b' \t,;"\r\n')))
-            yield data[offset:end] if end > 0 else None
-        rows = _EMPTY_ROW.sub(b"", data[offset:])
-        yield rows if 0 in self.texts else _COMMENT.sub(b"", rows)
-
-    def find_cell(self, row: int, column: int) -> tuple[int, str]:
-        number, _, cells = next(itertools.islice(self._rows(), row, None), (0, "", []))
-        return number, cells[column] if column < len(cells) else ""
-
-    def _rows(self) -> Iterator[tuple[int, str, list[str]]]:
-        """The line number, text and cells of each row, without comments and repeats of the header."""
-        layout = self.layout
-        for number, _, text in lines_of(self.data, self.source, layout.first.offset, layout.first.number):
-            cells = split(text, layout.separator)
-            # In a column of text, "#1" is a label like any other.
-            if is_comment(text) and not (0 in self.texts and len(cells) == layout.width):
-                continue
-            if cells[: layout.width] == layout.header:
-                continue
-            if "\r" in text:
-                raise DataError(
-                    f"{self.source}, line {number}: the file mixes line endings.", "Save it again."
-                )
-            if text.count('"') % 2 and any(
-                cell.lstrip().startswith('"') for cell in text.split(layout.separator)
-            ):
-                raise DataError(
-                    f"{self.source}, line {number}: a quote is not closed on this line.", "Close it."
-                )
-            if len(cells) < layout.width or filled(cells) > layout.width:
-                basis = "the header has" if layout.header else "the other lines have"
-                raise ragged(self.source, number, max(filled(cells), 1), layout.width, basis)
-            yield number, text, cells
-
-    def _is_regular(self, columns: list[Column], rows: memoryview, cells: int) -> bool:
-        """Whether pandas's columns can be trusted: it pads short rows, and keeps empty ones and headers."""
-        numbers = [column for column in columns if column.dtype.kind in "iuf"]
-        whole = any(column.dtype.kind != "f" or np.isfinite(column).all() for column in numbers)
-        if self.layout.separator == SPACES:
-            last = columns[-1]
-            return whole and bool((last != "").all() if last.dtype.kind in "OU" else not np.isnan(last).any())
-        body = np.frombuffer(rows, np.uint8)
-        mark, step = ord(self.layout.separator), 1 << 18
-        separators = sum(np.count_nonzero(body[i : i + step] == mark) for i in range(0, len(body), step))
-        return whole and separators == len(columns[0]) * (cells - 1)
-
-    def _body(self) -> tuple[Path | io.BytesIO, int]:
-        """What pandas should read the rows from, and how many lines to skip there."""
-        first = self.layout.first
-        # Newer versions share a large file among the cores, but only when given its path.
-        if self.path and len(self.data) > _LARGE_BYTES:
-            above = self.data[: first.offset].replace(b"\r\n", b"\n")
-            if b'"' not in above and b"\r" not in above:  # Else pandas may count the lines differently.
-                return self.path.absolute(), first.number - 1
-        stream = io.BytesIO(self.data)
-        stream.seek(first.offset)
-        return stream, 0
-
-    def _parse(self, body: Path | io.BytesIO, skip: int, checked: bool) -> list[Column] | None:
-        """Parse rows. Those that were `checked` are wide enough, and hold nothing beyond the last column."""
+    def read(self) -> tuple[Floats, dict[int, Texts]]:
         import pandas as pd
 
+        layout, count = self.layout, 0
+        texts: dict[int, list[Texts]] = defaultdict(list)
+        with open_text(self.content) as file:
+            most = sum(block.count("\n") for block in iter(lambda: file.read(_BLOCK), "")) + 1
+            check_size(self.source, most - layout.first, layout.width)
+            numbers = np.empty((most, layout.width))
+            for number, block in self._blocks(file):
+                columns = self._parse(block, number)
+                rows = numbers[count : count + len(columns[0])]
+                for i, column in enumerate(columns):
+                    if column.dtype != object:
+                        rows[:, i] = column
+                        continue
+                    codes, distinct = pd.factorize(column)
+                    if i in self.labels:
+                        texts[i].append(as_texts(distinct, self.source)[codes])
+                    elif i in texts or (_is_text(column, distinct) and np.isnan(numbers[:count, i]).all()):
+                        texts[i].append(column[: 1 if count > SAMPLE_ROWS else SAMPLE_ROWS].astype("U40"))
+                        rows[:, i] = np.inf
+                        continue
+                    values = [text_cells.to_number(str(cell).strip(), layout.decimal) for cell in distinct]
+                    rows[:, i] = np.take(values, codes)
+                count += len(rows)
+                self.last_cell = str(columns[0][-1]).strip() if len(rows) else self.last_cell
+        return numbers[:count], {i: np.concatenate(parts) for i, parts in texts.items()}
+
+    def _blocks(self, file: TextIO) -> Iterator[tuple[int, str]]:
+        """The text from the first row on, in whole lines, and the number of each block's first line."""
+        file.seek(0)
+        number = self.layout.first
+        for _ in range(number - 1):
+            file.readline()
+        while block := file.read(max(_BLOCK, _BLOCK_A_COLUMN * self.layout.width)):
+            block += file.readline(MAX_LINE_BYTES + 1)
+            yield number, block
+            number += block.count("\n")
+
+    def _parse(self, block: str, number: int) -> list[Any]:
+        """A block's columns. pandas pads short rows and keeps comments, so any doubt sends it through `rows`."""
         layout = self.layout
-        comma = _has_decimal_commas([cell for row in layout.sample for cell in row], layout.separator)
-        # Skipping spaces slows pandas down, and only quotes and an empty last cell need it.
-        spaced = f"{layout.separator} " in layout.first.text
-        spaced = spaced and (not layout.sample[0][-1] or b'"' in self.data)
-        # Naming a type slows it too. Read in one piece, a column that starts with a word stays text anyway.
-        one_piece = len(self.data) <= _LARGE_BYTES and not checked
-        coded = [i for i in self.texts if not (one_piece and _PLAINLY_TEXT.match(layout.sample[0][i]))]
+        spaced = '"' in block and f'{layout.separator} "' in block
+        if not (spaced or "#" in block or "%" in block or "\0" in block):
+            columns = self._columns(block, layout.separator)
+            if len(columns) >= layout.width and self._is_regular(columns, block):
+                return columns[: layout.width]
+        tidy = io.StringIO()
+        csv.writer(tidy, delimiter="\t").writerows(cells for _, cells in self.rows(block, number))
+        return self._columns(tidy.getvalue(), "\t") or [np.empty(0)] * layout.width
+
+    def _columns(self, text: str, separator: str) -> list[Any]:
+        import pandas as pd
+
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # _numbers() deals with mixed cells.
-                table = pd.read_csv(
-                    body,
-                    sep=r"\s+" if layout.separator == SPACES else layout.separator,
-                    header=None,
-                    skiprows=skip or None,
-                    usecols=range(layout.width) if checked else None,
-                    dtype=dict.fromkeys(coded, object) or None,
-                    decimal="," if comma and layout.separator != "," else ".",
-                    na_filter=not self.texts,  # A label such as "NA" is not a missing value.
-                    skipinitialspace=checked or spaced,
-                    encoding_errors="replace",
-                    compression=None,
-                    low_memory=not one_piece,
-                )
+            table = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=r"\s+" if separator == SPACES else separator,
+                header=None,
+                dtype=dict.fromkeys(self.labels, object) or None,
+                decimal=self.layout.decimal,
+                na_filter=False,  # A label such as "NA" is not a missing value.
+                low_memory=False,
+            )
         except ValueError:
-            return None
-        if table.shape[1] > len(table) and all(kind == np.float64 for kind in set(table.dtypes)):
-            columns = list(table.to_numpy().T)  # Taking thousands of columns one by one is slow.
-        else:
-            columns = [np.asarray(series.values) for _, series in table.items()]
-        beyond = columns[layout.width :]
-        if len(columns) < layout.width or not all((pd.isna(c) | (c == "")).all() for c in beyond):
-            return None
-        for i, column in enumerate(columns[: layout.width]):
-            if i in self.texts:
-                codes, distinct = pd.factorize(column)
-                columns[i] = spread(distinct.tolist(), codes, self.source)
-            elif column.dtype.kind not in "iuf":
-                columns[i] = _numbers(column.astype(object, copy=False), layout.separator, comma)
-        return columns[: layout.width]
+            return []
+        if not self.labels and all(kind.kind in "if" for kind in set(table.dtypes)):
+            return list(table.to_numpy().T)  # Much quicker than taking the columns one by one.
+        return [np.asarray(series.values) for _, series in table.items()]
+
+    def _is_regular(self, columns: list[Any], block: str) -> bool:
+        rows, separator, last = len(columns[0]), self.layout.separator, columns[-1]
+        if all(column.dtype == object for column in columns):  # An empty row or a header is among them.
+            return False
+        if any((column != "").any() for column in columns[self.layout.width :]):
+            return False
+        if '"' in block and rows != block.count("\n") + (block[-1] != "\n"):
+            return False
+        full = last.dtype != object or all(last)
+        return bool(full or (separator != SPACES and block.count(separator) == rows * (len(columns) - 1)))
+
+    def rows(self, block: str, first: int) -> Iterator[tuple[int, list[str]]]:
+        """The line number and the cells of each row, without comments and repeats of the header."""
+        layout, source = self.layout, self.source
+        for number, text in lines_of(io.StringIO(block), source, first):
+            cells = split(text, layout.separator)
+            # In a column of labels, "#1" is a label like any other.
+            comment = COMMENT.match(text) and not (0 in self.labels and len(cells) == layout.width)
+            if comment or cells[: layout.width] == layout.header:
+                continue
+            if "\0" in text:
+                raise DataError(
+                    f"{source}, line {number}: this is not UTF-8 text.", "Save the file as UTF-8."
+                )
+            if text.count('"') % 2 and any(c.lstrip().startswith('"') for c in text.split(layout.separator)):
+                raise DataError(f"{source}, line {number}: a quote is not closed on this line.", "Close it.")
+            if len(cells) < layout.width or filled(cells) > layout.width:
+                raise ragged(source, number, max(filled(cells), 1), layout.width, bool(layout.header))
+            yield number, cells[: layout.width]
+
+    def find_cell(self, row: int, column: int) -> tuple[int, str]:
+        with open_text(self.content) as file:
+            rows = (row for number, block in self._blocks(file) for row in self.rows(block, number))
+            number, cells = next(itertools.islice(rows, row, None), (0, [""] * self.layout.width))
+        return number, cells[column]
 
 
-def _has_decimal_commas(cells: list[str], separator: str) -> bool:
-    """Whether commas in these numbers mark decimals. Where they could mark thousands, they do not."""
-    if "," not in "".join(cells):
-        return False
-    numbers = [cell for cell in cells if ("," in cell or "." in cell) and NUMBER.fullmatch(cell)]
-    commas = [cell for cell in numbers if cell.rfind(",") > cell.rfind(".")]
-    points = [cell.replace(".", ",") for cell in numbers if cell.rfind(",") < cell.rfind(".")]
-    if not commas or not all(map(_THOUSANDS.fullmatch, points)):
-        return False
-    return separator == ";" or not all(map(_THOUSANDS.fullmatch, commas))
-
-
-def _numbers(column: Column, separator: str, comma: bool) -> Column:
-    """A column that pandas did not take for numbers: as numbers if it was meant to be, else as text."""
-    import pandas as pd
-
-    ends = [str(cell).strip().lower() for cell in (*column[:10], *column[-10:])]
-    ends = [cell for cell in ends if cell not in MISSING]
-    if not ends:  # Nearly empty, as a column of notes is.
-        ends = [text for cell in pd.unique(column)[:20] if (text := str(cell).strip().lower()) not in MISSING]
-    flags = bool(ends) and set(ends) <= {"true", "false"}
-    if not flags and 2 * sum(bool(_NUMBER_OR_NEARLY.fullmatch(cell)) for cell in ends) < len(ends):
-        return column
-    cells = pd.Series([str(cell).strip().replace("\N{MINUS SIGN}", "-") for cell in column], dtype=object)
-    if flags:
-        cells = cells.str.lower().map(lambda cell: {"true": "1", "false": "0"}.get(cell, cell))
-    marked = cells[cells.str.contains("[,.]")].iloc[:1000].tolist()
-    if comma or _has_decimal_commas(marked, separator):
-        written = np.array([isinstance(cell, str) for cell in column])  # The rest are parsed already.
-        turned = cells.str.replace(r"[.\s'](?=\d{3}[\d.\s']*,)", "", regex=True).str.replace(".", "?")
-        cells = cells.where(~written, turned.str.replace(",", "."))
-    else:
-        cells = cells.str.replace(r"[,\s'](?=\d{3}(?:[,\s']\d{3})*\.)", "", regex=True)
-    numbers = np.array(pd.to_numeric(cells, errors="coerce"), dtype=np.float64)
-    # Not NaN, or a column of such cells would pass for an empty one.
-    numbers[np.isnan(numbers) & ~np.asarray(cells.str.lower().isin(MISSING))] = np.inf
-    return numbers
+def _is_text(column: Any, distinct: Any) -> bool:
+    """Whether a column that pandas did not take for numbers was not meant to be numbers either."""
+    for sample in ((*column[:10], *column[-10:]), distinct[:20]):  # A column of notes is nearly empty.
+        if cells := [text for cell in sample if (text := str(cell).strip()).lower() not in MISSING]:
+            return 2 * sum(bool(_NUMBER_OR_NEARLY.fullmatch(cell)) for cell in cells) < len(cells)
+    return False

@@ -1,35 +1,18 @@
 """How a text table is laid out, judged from its first lines: separator, header, and where the rows begin."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from edge_rbf.errors import DataError
+from edge_rbf.recordings.cells import COMMENT, NUMBER, SPACES, Line, decimal_mark, filled, is_word, split
 from edge_rbf.recordings.columns import Role, role_of
-from edge_rbf.recordings.sheet import MAX_LINE_BYTES, NoFramesError, check_size
+from edge_rbf.recordings.sheet import NoFramesError, check_size
 
-SPACES = " "
-#: A spreadsheet's errors begin with # too, and are bad cells.
-COMMENT_START = r'[ "]*(?:%|#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!))'
-MISSING = frozenset(["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "inf", "-inf", "ovf"])
-# With a point or a comma before the decimals. Thousands may be grouped only if there are decimals too.
-NUMBER = re.compile(
-    r"[-+\N{MINUS SIGN}]?(?:(?:\d++(?:\.\d*+|,\d++)?+|[.,]\d++)(?:[eE][-+]?\d++)?"
-    r"|\d{1,3}(?:(?:[,\s']\d{3})++\.|(?:[.\s']\d{3})++,)\d++)"
-)
 _HAS_NUMBER = re.compile(r'(?:^|[,;\t |"])[-+\N{MINUS SIGN}]?\.?\d')
 _UNITS = re.compile(r"[(\[].*[)\]]|[mµμunk]?(?:s|v|a|g|ohms?|ω|pa)|sec|hpa|pp[mb]|°?c|%|%rh|counts?|-|", re.I)
-_BLANK_LINES = re.compile(rb'[ \t,;"\r\n]*\n')
 _ENOUGH_ROWS, _MOST_LINES = 6, 1000
-
-
-class Line(NamedTuple):
-    number: int
-    offset: int
-    text: str
 
 
 @dataclass
@@ -38,79 +21,35 @@ class Layout:
     #: Empty when the file has no header.
     header: list[str]
     width: int
-    #: The first row of values.
-    first: Line
-    #: The first rows' cells.
-    sample: list[list[str]]
+    #: The number of the line on which the values begin.
+    first: int
+    decimal: str
     #: Comments and titles above the rows.
     notes: list[str]
 
 
-def lines_of(data: bytes, source: str, offset: int = 0, number: int = 1) -> Iterator[Line]:
-    """The lines that hold anything but separators."""
-    while offset < len(data):
-        if blank := _BLANK_LINES.match(data, offset):
-            offset, number = blank.end(), number + data.count(b"\n", offset, blank.end())
-        end = data.find(b"\n", offset, offset + MAX_LINE_BYTES + 1)
-        if end < 0 and len(data) - offset > MAX_LINE_BYTES:
-            raise DataError(
-                f"{source}, line {number}: longer than {MAX_LINE_BYTES:,} bytes.",
-                "Each line must be one frame.",
-            )
-        end = len(data) if end < 0 else end
-        text = data[offset:end].decode(errors="replace").rstrip("\r")
-        if text.strip(' \t,;"\x1a').strip():
-            yield Line(number, offset, text)
-        offset, number = end + 1, number + 1
-
-
-def is_comment(text: str) -> bool:
-    return bool(re.match(COMMENT_START, text))
-
-
-def split(text: str, separator: str) -> list[str]:
-    """The cells of a line."""
-    if separator == SPACES:
-        if '"' not in text:
-            return text.split()
-        text = text.strip().replace("\t", " ")
-    if '"' not in text:
-        return [cell.strip() for cell in text.split(separator)]
-    try:
-        return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
-    except csv.Error:
-        return [text]
-
-
-def filled(cells: list[str]) -> int:
-    """How many cells there are, but for empty ones at the end."""
-    count = len(cells)
-    while count and not cells[count - 1]:
-        count -= 1
-    return count
-
-
-def ragged(source: str, line: int, found: int, expected: int, basis: str) -> DataError:
+def ragged(source: str, line: int, found: int, expected: int, header: bool = True) -> DataError:
+    basis = "the header has" if header else "the other lines have"
     return DataError(
         f"{source}, line {line}: {found} value{'s' * (found != 1)}, but {basis} {expected}.",
         "Fix or remove that line.",
     )
 
 
-def first_lines(data: bytes, source: str) -> list[Line]:
+def first_lines(lines: Iterator[Line]) -> list[Line]:
     """The lines down to the first few in a row that hold numbers."""
-    lines: list[Line] = []
+    first: list[Line] = []
     run = 0
-    for line in lines_of(data, source):
-        lines.append(line)
+    for line in lines:
+        first.append(line)
         # Lines that begin with a word may be a title, such as "Subject,12", so it takes more of them.
-        if is_comment(line.text) or not _HAS_NUMBER.search(line.text):
+        if COMMENT.match(line.text) or not _HAS_NUMBER.search(line.text):
             run = 0
         else:
             run += 1 if line.text.lstrip('"')[:1].isalpha() else 5
-        if run >= 5 * _ENOUGH_ROWS or len(lines) == _MOST_LINES:
+        if run >= 5 * _ENOUGH_ROWS or len(first) == _MOST_LINES:
             break
-    return lines
+    return first
 
 
 def _separator(texts: list[str]) -> str:
@@ -126,10 +65,6 @@ def _separator(texts: list[str]) -> str:
         return sum(len(cell) for row in rows if filled(row) > 1 for cell in row if NUMBER.fullmatch(cell))
 
     return max(present, key=score)
-
-
-def is_word(cell: str) -> bool:
-    return not NUMBER.fullmatch(cell) and cell.lower() not in MISSING
 
 
 def _is_header(cells: list[str], numeric: list[int]) -> bool:
@@ -156,7 +91,7 @@ def _counts_columns(cells: list[str], below: list[list[str]]) -> bool:
 
 def find_layout(lines: list[Line], source: str) -> Layout:
     """The layout of the table whose first lines these are."""
-    body = [line for line in lines if not is_comment(line.text)]
+    body = [line for line in lines if not COMMENT.match(line.text)]
     separator = _separator([line.text for line in body[-3:]])
     rows = [split(line.text, separator) for line in body]
     check_size(source, 1, max(map(filled, rows), default=0))
@@ -180,14 +115,15 @@ def find_layout(lines: list[Line], source: str) -> Layout:
     header = _header(rows[:start], notes, separator, filled(model), usual)
     width = max(filled(header), *(filled(row) for row in sample if len(row) == usual), 1)
     if header and len(header) < width:
-        raise ragged(source, body[start].number, width, len(header), "the header has")
+        raise ragged(source, body[start].number, width, len(header))
     if filled(header) > usual:
-        raise ragged(source, body[start].number, usual, filled(header), "the header has")
+        raise ragged(source, body[start].number, usual, filled(header))
     first = body[start]
     if start and header and role_of(header[0]) is Role.LABEL:  # Then "#1" is a label, not a comment.
         below = (line for line in lines if body[start - 1].number < line.number < first.number)
         first = next((line for line in below if len(split(line.text, separator)) == width), first)
-    return Layout(separator, header[:width], width, first, sample, notes)
+    decimal = decimal_mark([cell for row in sample for cell in row], separator)
+    return Layout(separator, header[:width], width, first.number, decimal, notes)
 
 
 def _header(above: list[list[str]], notes: list[str], separator: str, least: int, most: int) -> list[str]:

@@ -2,16 +2,17 @@
 
 import io
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.layout import is_comment, lines_of
+from edge_rbf.recordings.cells import COMMENT, lines_of, open_text
 from edge_rbf.recordings.recording import numbered_names
 from edge_rbf.recordings.sheet import MAX_PACKED_VALUES, Sheet, as_texts, check_size
 
-FORM = "libsvm"
+_FORM = "libsvm"
 _ROW = re.compile(r"\s*[^\s:,]+(?:\s+qid:\d+)?(?:\s+\d+:[-+.\w]+)++\s*(?:#.*)?")
 
 
@@ -19,8 +20,9 @@ def is_libsvm(rows: list[str]) -> bool:
     return any(":" in row and _ROW.fullmatch(row) for row in rows)
 
 
-def read_libsvm(data: bytes, source: str) -> Sheet:
-    lines = [line for line in lines_of(data, source) if not is_comment(line.text)]
+def read_libsvm(content: Path | bytes, source: str) -> Sheet:
+    with open_text(content) as file:
+        lines = [line for line in lines_of(file, source) if not COMMENT.match(line.text)]
     # scikit-learn would turn the labels into floats, so it gets a 0 in their place.
     heads = [line.text.split(maxsplit=1)[0] for line in lines]
     rows = [f"0{line.text.lstrip()[len(head) :]}\n".encode() for line, head in zip(lines, heads, strict=True)]
@@ -35,27 +37,23 @@ def read_libsvm(data: bytes, source: str) -> Sheet:
     first = int(sparse.indices.min(initial=1) > 0)  # Indices count from 1, unless there is a 0.
     check_size(source, sparse.shape[0], sparse.shape[1] - first, MAX_PACKED_VALUES)
     table = sparse[:, first:].toarray()
-    parts = np.array([head.partition(";") for head in heads], dtype=object)
-    extras = {"label": as_texts(parts[:, 0], source)}
-    if parts[:, 2].any():
-        extras["concentration"] = as_texts(parts[:, 2], source)
-    return Sheet(
-        source,
-        FORM,
-        numbered_names(table.shape[1]),
-        list(table.T),
-        numbered=True,
-        signal=range(table.shape[1]),
-        extras=extras,
-        find_cell=lambda row, column: (lines[row].number, str(table[row, column])),
-    )
+    labels, _, amounts = zip(*(head.partition(";") for head in heads), strict=True)
+    extras = {"label": as_texts(labels, source)}
+    if any(amounts):
+        extras["concentration"] = as_texts(amounts, source)
+    width = table.shape[1]
+    sheet = Sheet(source, _FORM, numbered_names(width), table, True, signal=range(width), extras=extras)
+    sheet.find_cell = lambda row, column: (lines[row].number, str(sheet.numbers[row, column]))
+    return sheet
 
 
-def widen(sheet: Sheet, width: int) -> None:
-    """Add the columns of zeros that a sparse file leaves unwritten at its end."""
-    if sheet.form == FORM and len(sheet.names) < width:
+def widen(sheets: list[Sheet], least: int) -> None:
+    """Add the columns of zeros that sparse files leave unwritten at their ends."""
+    sparse = [sheet for sheet in sheets if sheet.form == _FORM]
+    width = max([least, *(len(sheet.names) for sheet in sparse)])
+    for sheet in sparse:
         check_size(sheet.source, len(sheet), width, MAX_PACKED_VALUES)
-        sheet.columns += [np.zeros(len(sheet))] * (width - len(sheet.names))
+        sheet.numbers = np.pad(sheet.numbers, ((0, 0), (0, width - len(sheet.names))))
         sheet.names, sheet.signal = numbered_names(width), range(width)
 
 

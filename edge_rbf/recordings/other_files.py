@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.recording import numbered_names
 from edge_rbf.recordings.sheet import (
     MAX_FILE_BYTES,
     MAX_PACKED_VALUES,
-    Column,
     NoFramesError,
     Sheet,
     as_texts,
@@ -36,29 +36,31 @@ def _as_form(source: str, form: str) -> Iterator[None]:
     """One message for a damaged file. The libraries raise a dozen kinds of error for that."""
     try:
         yield
-    except DataError:
+    except (DataError, PermissionError):
         raise
     except Exception as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200].rstrip(".")
         raise DataError(f"{source} cannot be read as {form}: {reason}.", "Export it again.") from error
 
 
-def _numbered(source: str, form: str, array: Column) -> Sheet:
+def _numbered(source: str, form: str, array: NDArray[Any]) -> Sheet:
     if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
         raise DataError(
             f"{source} holds {array.dtype} of shape {array.shape}.", "Save numbers as [time, channel]."
         )
     table = array[:, None] if array.ndim == 1 else array
     check_size(source, *table.shape)
-    return Sheet(source, form, numbered_names(table.shape[1]), list(np.array(table).T), numbered=True)
+    return Sheet(
+        source, form, numbered_names(table.shape[1]), np.array(table, np.float64, order="C"), numbered=True
+    )
 
 
-def read_wav(data: bytes, source: str) -> Sheet:
+def read_wav(source: str) -> Sheet:
     from scipy.io import wavfile
 
     with _as_form(source, "WAV"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        rate, samples = wavfile.read(io.BytesIO(data))
+        rate, samples = wavfile.read(io.BytesIO(Path(source).read_bytes()))
     if any("EOF" in str(warning.message) for warning in caught):
         log.warning("%s ends before its header says that it does.", source)
     sheet = _numbered(source, "WAV", samples)
@@ -72,11 +74,11 @@ def read_npy(source: str) -> Sheet:
         return _numbered(source, "NumPy array", np.lib.format.open_memmap(source, mode="r"))
 
 
-def xlsx_as_csv(data: bytes, source: str) -> bytes:
+def xlsx_as_csv(source: str) -> bytes:
     """A workbook's first sheet, line for row, so that it is read by the rules for CSV."""
     import openpyxl  # type: ignore[import-untyped, unused-ignore]
 
-    text = io.StringIO()
+    data, text = Path(source).read_bytes(), io.StringIO()
     with _as_form(source, ".xlsx"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and other things that are not read.
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -98,9 +100,9 @@ def xlsx_as_csv(data: bytes, source: str) -> bytes:
     return text.getvalue().encode()
 
 
-def read_edge_impulse(data: bytes, source: str) -> Sheet:
+def read_edge_impulse(source: str) -> Sheet:
     with _as_form(source, "Edge Impulse JSON"):
-        document = json.loads(data)
+        document = json.loads(Path(source).read_bytes())
         if not isinstance(document, dict) or "payload" not in document:
             raise NoFramesError(f"{source} is not Edge Impulse JSON: it has no payload.")
         payload = document["payload"]
@@ -114,15 +116,17 @@ def read_edge_impulse(data: bytes, source: str) -> Sheet:
                     "Fix or remove it.",
                 )
         interval = float(payload["interval_ms"])
-        columns = list(np.array(rows, dtype=np.float64).reshape(len(rows), len(names)).T)
+        numbers = np.array(rows, dtype=np.float64).reshape(len(rows), len(names))
     rate = 1000 / interval if interval > 0 else None
-    return Sheet(source, "Edge Impulse JSON", names, columns, rate=rate, signal=range(len(names)))
+    return Sheet(source, "Edge Impulse JSON", names, numbers, rate=rate, signal=range(len(names)))
 
 
-def read_bme688(data: bytes, source: str) -> Sheet:
+def read_bme688(source: str) -> Sheet:
     """One frame for each complete heater cycle of each sensor: its gas resistance at every step."""
+    if source.lower().endswith(".bmelabelinfo"):
+        raise DataError(f"{source} holds only the names of labels.", "Give the .bmerawdata file beside it.")
     with _as_form(source, "BME688 raw data"):
-        document = json.loads(data)
+        document = json.loads(Path(source).read_bytes())
         body = document["rawDataBody"]
         keys = [column["key"] for column in body["dataColumns"]]
         profiles = document.get("configBody", {}).get("heaterProfiles", [])
@@ -141,8 +145,8 @@ def read_bme688(data: bytes, source: str) -> Sheet:
     if set(labels) != {_NO_BME_LABEL}:
         extras["label"] = labels
     names = [f"step{i + 1}" for i in range(steps)]
-    texts = {name: as_texts(np.array(cells, dtype=object), source) for name, cells in extras.items()}
-    return Sheet(source, "BME688 raw data", names, list(table.T), signal=range(steps), extras=texts)
+    texts = {name: as_texts(cells, source) for name, cells in extras.items()}
+    return Sheet(source, "BME688 raw data", names, table, signal=range(steps), extras=texts)
 
 
 def _heater_cycles(rows: Iterator[dict[str, Any]], steps: int) -> Iterator[list[dict[str, Any]]]:
@@ -154,12 +158,8 @@ def _heater_cycles(rows: Iterator[dict[str, Any]], steps: int) -> Iterator[list[
         same = not cycle or all(
             row.get(key) == cycle[0].get(key) for key in ("label_tag", "scanning_cycle_index")
         )
-        if (
-            step == len(cycle)
-            and same
-            and not row.get("error_code")
-            and row["resistance_gassensor"] is not None
-        ):
+        sound = not row.get("error_code") and row["resistance_gassensor"] is not None
+        if step == len(cycle) and same and sound:
             if step == steps - 1:
                 yield [*cycle, row]
             else:
@@ -172,3 +172,7 @@ def _bme_labels(path: Path) -> dict[int, str]:
     with _as_form(str(path), "BME688 label names"):
         entries = json.loads(path.read_bytes())["labelInformation"]
         return {entry["labelTag"]: str(entry["labelName"]) for entry in entries}
+
+
+READERS = {".wav": read_wav, ".npy": read_npy, ".json": read_edge_impulse, ".bmerawdata": read_bme688}
+READERS[".bmelabelinfo"] = read_bme688

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_rbf.arrays import Floats, Texts
 from edge_rbf.errors import DataError
@@ -18,11 +16,8 @@ MAX_VALUES = 1 << 28
 #: For forms in which a few bytes can stand for a huge table: libsvm and .xlsx.
 MAX_PACKED_VALUES = 1 << 25
 MAX_LABEL_LENGTH = 256
-
-#: Numbers, not finite where a cell holds none; or text.
-Column = NDArray[Any]
-#: Given the position and the name of a column, whether to keep its cells as they were written.
-WantsText = Callable[[int, str], bool]
+#: Enough rows to judge a column by. Looking at more would only slow the reading of large files.
+SAMPLE_ROWS = 10_000
 
 
 class NoFramesError(DataError):
@@ -36,9 +31,12 @@ class Sheet:
     source: str
     form: str
     names: Sequence[str]
-    columns: list[Column]
+    #: `[row, column]`, with NaN for an empty cell and infinity for one that is no number.
+    numbers: Floats
     #: The file has no names for its columns, so `names` is ch1, ch2, ...
     numbered: bool = False
+    #: Columns as they were written: all of a label or a group, and the first rows of any other text.
+    texts: dict[int, Texts] = field(default_factory=dict)
     #: The rate that the file states.
     rate: float | None = None
     #: Which columns are signal, for a form that says so.
@@ -51,17 +49,28 @@ class Sheet:
     find_cell: Callable[[int, int], tuple[int, str]] | None = None
 
     def __post_init__(self) -> None:
-        if not self.columns or not len(self.columns[0]):
+        if not self.numbers.size:
             raise NoFramesError(f"{self.source} holds no rows of numbers.")
 
+    def __len__(self) -> int:
+        return len(self.numbers)
+
     @cached_property
-    def places(self) -> dict[str, int]:
-        """Each column's position, by its name as written and in lower case."""
+    def _places(self) -> dict[str, int]:
         exact = {name: i for i, name in enumerate(self.names)}
         return {name.casefold(): i for name, i in exact.items()} | exact
 
-    def __len__(self) -> int:
-        return len(self.columns[0])
+    def find(self, name: str) -> int | None:
+        """The column of this name, in any letter case, or else of this number."""
+        number = int(name) - 1 if name.isdecimal() and 0 < float(name) <= len(self.names) else None
+        return self._places.get(name, self._places.get(name.strip().casefold(), number))
+
+    def text(self, index: int) -> Texts:
+        """A column of labels or groups."""
+        if index in self.texts:
+            return self.texts[index]
+        values, codes = np.unique(self.numbers[:, index], return_inverse=True)
+        return as_texts([repr(value).removesuffix(".0") for value in values.tolist()], self.source)[codes]
 
 
 def check_size(source: str, rows: int, columns: int, most: int = MAX_VALUES) -> None:
@@ -78,25 +87,9 @@ def check_size(source: str, rows: int, columns: int, most: int = MAX_VALUES) -> 
         )
 
 
-def is_text(column: Column) -> bool:
-    return column.dtype.kind in "OU"
-
-
-def as_texts(column: Column, source: str) -> Texts:
-    """A column of labels or groups as an array of text."""
-    if column.dtype.kind == "U":
-        return column
-    if not is_text(column):
-        values, codes = np.unique(column, return_inverse=True)
-        return spread([repr(value).removesuffix(".0") for value in values.tolist()], codes, source)
-    cells = column.tolist()
-    distinct = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
-    return spread(list(distinct), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells)), source)
-
-
-def spread(texts: Sequence[str], codes: NDArray[Any], source: str) -> Texts:
-    """`texts[code]` for each code. Every cell takes the room of the longest, so that length is limited."""
-    stripped = [text.strip() for text in texts]
+def as_texts(cells: Sequence[str], source: str) -> Texts:
+    """Labels or groups as an array. Every cell takes the room of the longest, so that length is limited."""
+    stripped = [cell.strip() for cell in cells]
     for text in stripped:
         if len(text) > MAX_LABEL_LENGTH:
             raise DataError(
@@ -105,4 +98,4 @@ def spread(texts: Sequence[str], codes: NDArray[Any], source: str) -> Texts:
             )
         if "\N{REPLACEMENT CHARACTER}" in text:
             raise DataError(f"{source}: the label or group {text!r} is not UTF-8.", "Save the file as UTF-8.")
-    return np.array(stripped, dtype=np.str_).take(codes)
+    return np.array(stripped, dtype=np.str_)

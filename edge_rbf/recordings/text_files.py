@@ -1,5 +1,6 @@
 """Which kind of text a file holds: a table, an instrument's export, a serial log or libsvm rows."""
 
+import itertools
 import json
 import logging
 import re
@@ -8,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from edge_rbf.errors import DataError
+from edge_rbf.recordings.cells import COMMENT, SPACES, lines_of, open_text
+from edge_rbf.recordings.columns import ColumnOptions
 from edge_rbf.recordings.delimited import read_table
-from edge_rbf.recordings.layout import SPACES, Layout, find_layout, first_lines, is_comment
+from edge_rbf.recordings.layout import Layout, find_layout, first_lines
 from edge_rbf.recordings.libsvm import is_libsvm, read_libsvm
-from edge_rbf.recordings.sheet import Sheet, WantsText, is_text
+from edge_rbf.recordings.sheet import Sheet
 from edge_rbf.recordings.text_frames import TextFrames, form_of
 
 log = logging.getLogger(__name__)
@@ -24,19 +27,20 @@ _RATE = re.compile(
 )
 
 
-def read_text(data: bytes, source: str, wants_text: WantsText) -> Sheet:
+def read_text(content: Path | bytes, source: str, options: ColumnOptions) -> Sheet:
     """Read any of the forms that are text."""
-    data = data.removeprefix(b"\xef\xbb\xbf")
     suffix = Path(source).suffix.lower()
-    path = None if suffix == ".xlsx" else Path(source)
-    if data.find(b"\n", 0, 4096) < 0 and b"\r" in data and b"\r\n" not in data:
-        data, path = data.replace(b"\r", b"\n"), None
-    lines = first_lines(data, source)
-    rows = [line.text for line in lines if not is_comment(line.text)]
+    with open_text(content) as file:
+        lines = first_lines(lines_of(file, source))
+    rows = [line.text for line in lines if not COMMENT.match(line.text)]
     if is_libsvm(rows[-3:]):
-        return read_libsvm(data, source)
+        return read_libsvm(content, source)
     marked = sum(bool(form_of(row.encode())) for row in rows[-30:] if ":" in row)
-    if marked and (3 * marked > len(rows[-30:]) or len(lines) > 100) and (sheet := _read_log(data, source)):
+    if (
+        marked
+        and (3 * marked > len(rows[-30:]) or len(lines) > 100)
+        and (sheet := _read_log(content, source))
+    ):
         return sheet
 
     # What a spreadsheet wrote must be right; what a terminal saved has banners and broken lines in it.
@@ -45,37 +49,34 @@ def read_text(data: bytes, source: str, wants_text: WantsText) -> Sheet:
     try:
         layout = find_layout(lines, source)
         sure_header = len(layout.header) > 1 and layout.separator != SPACES
-        may_be_log &= suffix == ".log" or not (sure_header or any(map(is_comment, layout.notes)))
-        if b"\0" in data:
-            line = data.count(b"\n", 0, data.index(b"\0")) + 1
-            raise DataError(f"{source}, line {line}: this is not UTF-8 text.", "Save the file as UTF-8.")
-        table = read_table(data, layout, source, wants_text, path)
+        may_be_log &= suffix == ".log" or not (sure_header or any(map(COMMENT.match, layout.notes)))
+        table = read_table(content, layout, source, options)
     except DataError:
-        if may_be_log and (sheet := _read_log(data, source, layout)):
+        if may_be_log and (sheet := _read_log(content, source, layout)):
             return sheet
-        if b"\0" in data[:4096]:
+        if any("\0" in row for row in rows):
             raise DataError(f"{source} is not UTF-8 text.", "Save it as CSV in UTF-8.") from None
         raise
     if may_be_log and (_has_holes(table) or (suffix == ".log" and not layout.header)):
-        table = _read_log(data, source, layout) or table
+        table = _read_log(content, source, layout) or table
     _apply_notes(table, layout.notes)
     return table
 
 
 def _has_holes(sheet: Sheet) -> bool:
-    finite = [np.isfinite(column) for column in sheet.columns if not is_text(column)]
-    return any(column.any() and not column.all() for column in finite)
+    finite = np.isfinite(sheet.numbers)
+    return bool((finite.any(axis=0) & ~finite.all(axis=0)).any())
 
 
-def _read_log(data: bytes, source: str, layout: Layout | None = None) -> Sheet | None:
+def _read_log(content: Path | bytes, source: str, layout: Layout | None = None) -> Sheet | None:
     """A saved serial log, if that is what most of it is."""
     parser = TextFrames(settle=50)
     blocks, times = [], []
-    for start in range(0, len(data) + (1 << 20), 1 << 20):
-        frames = parser.feed(data[start : start + (1 << 20)]) if start < len(data) else parser.finish()
-        if len(frames):
-            blocks.append(frames)
-            times.append(np.array(parser.times))
+    with open_text(content) as file:
+        for text in itertools.chain(iter(lambda: file.read(1 << 20), ""), [""]):
+            if len(frames := parser.feed(text.encode()) if text else parser.finish()):
+                blocks.append(frames)
+                times.append(np.array(parser.times))
     count = sum(map(len, blocks))
     if not count or (
         parser.numbered and (count < 2 or count < parser.skipped / 10 or count < 2 * parser.lost)
@@ -91,7 +92,7 @@ def _read_log(data: bytes, source: str, layout: Layout | None = None) -> Sheet |
         )
     elif parser.skipped:
         log.info("%s was read as a serial log: %d lines skipped.", source, parser.skipped)
-    sheet = Sheet(source, f"serial log ({parser.form})", parser.channels, list(np.concatenate(blocks).T))
+    sheet = Sheet(source, f"serial log ({parser.form})", parser.channels, np.concatenate(blocks))
     sheet.numbered, sheet.arrivals = parser.numbered, np.concatenate(times)
     if (
         parser.numbered
@@ -142,10 +143,5 @@ def _open_signals(sheet: Sheet, note: str) -> None:
             f"{sheet.source}: the OpenSignals header names {len(names)} columns, but the rows have {len(sheet.names)}.",
             "Export it again.",
         )
-    sheet.form, sheet.names, sheet.signal, sheet.rate, sheet.numbered = (
-        "OpenSignals",
-        names,
-        signal,
-        rate,
-        False,
-    )
+    sheet.form, sheet.names, sheet.numbered = "OpenSignals", names, False
+    sheet.signal, sheet.rate = signal, rate
