@@ -11,8 +11,8 @@ import edge_rbf
 from benchmarks.datasets import trials
 from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
-from edge_rbf.link.device import Device
 from edge_rbf.model.model import Model
+from edge_rbf.runner.device import Device
 from firmware_export.boards import board_names
 from firmware_export.build import Image, build
 from firmware_export.emulate import Emulator
@@ -47,7 +47,6 @@ def run_on_adc(model: Model, counts: np.ndarray, decisions: int = 20) -> Run:
         while heard < decisions:
             answers = board.listen()
             heard += len(answers.frame)
-            run.gaps += answers.gaps + answers.lost
             if compare and len(answers.frame):
                 windows = (answers.frame - model.front.window) // model.front.hop
                 run.wrong += int(
@@ -58,14 +57,15 @@ def run_on_adc(model: Model, counts: np.ndarray, decisions: int = 20) -> Run:
         return (after.busy_cycles - before.busy_cycles) / (after.cycles - before.cycles)
 
     with Emulator(run.image, replay=counts) as emulator, edge_rbf.connect(emulator.port, model) as board:
-        board.listen()
+        board.watch()
         run.classifying = watch(board, compare=True)
-        board.start_learning("new")
+        board.begin()
+        board.learn_as("new")
         run.learning = watch(board, compare=False)
-        run.learned = board.finish_lesson().learned
+        run.learned = board.commit().learned
         watch(board, compare=False)  # These were made during the lesson and its save.
         watch(board, compare=True)
-        run.stack_bytes = emulator.usage().stack_bytes
+        run.gaps, run.stack_bytes = board.gaps + board.lost, emulator.usage().stack_bytes
     return run
 
 

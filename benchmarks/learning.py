@@ -54,7 +54,7 @@ def gas():
                 )
                 tried += 1
                 try:
-                    frozen.lesson(rows(random.permutation(drawn)[:2].ravel()), recalibrate=True)
+                    frozen.teach(rows(random.permutation(drawn)[:2].ravel()), recalibrate=True)
                 except ModelError:
                     refused += 1
     percent_table(_COLUMNS, {"Gas drift": np.mean(scores, axis=0)})

@@ -5,7 +5,7 @@ import time
 
 import edge_rbf
 from edge_rbf import simulate
-from edge_rbf.link.verify import verify
+from edge_rbf.runner.verify import verify
 
 
 def main(boards):

@@ -4,8 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edge_rbf.backends import predict as predict
-    from edge_rbf.backends import teach as teach
     from edge_rbf.errors import EdgeRbfError as EdgeRbfError
     from edge_rbf.estimators.eigenodours import EigenOdours as EigenOdours
     from edge_rbf.estimators.modes import ModesOfVariation as ModesOfVariation
@@ -17,12 +15,14 @@ if TYPE_CHECKING:
     from edge_rbf.evaluation.metrics import evaluate as evaluate
     from edge_rbf.evaluation.report import report as report
     from edge_rbf.export.formats import export_model as export_model
-    from edge_rbf.link.connect import connect as connect
     from edge_rbf.live.session import LiveSession as LiveSession
     from edge_rbf.model.file import load as load
     from edge_rbf.model.model import Model as Model
     from edge_rbf.recordings.reader import read as read
     from edge_rbf.recordings.recording import Recording as Recording
+    from edge_rbf.runner.backends import predict as predict
+    from edge_rbf.runner.backends import teach as teach
+    from edge_rbf.runner.connect import connect as connect
     from edge_rbf.training.train import train as train
 
 # Each name is imported on first use, so that `edge-rbf --help` does not wait for scikit-learn.
@@ -38,14 +38,14 @@ _HOMES = {
     "RBFRegressor": "estimators.rbf",
     "Recording": "recordings.recording",
     "VEBFClassifier": "estimators.vebf",
-    "connect": "link.connect",
+    "connect": "runner.connect",
     "evaluate": "evaluation.metrics",
     "export_model": "export.formats",
     "load": "model.file",
-    "predict": "backends",
+    "predict": "runner.backends",
     "read": "recordings.reader",
     "report": "evaluation.report",
-    "teach": "backends",
+    "teach": "runner.backends",
     "train": "training.train",
 }
 

@@ -8,35 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from edge_rbf import simulate
-from edge_rbf.backends import predict
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.export.formats import export_model
 from edge_rbf.export.onnx_run import open_session
 from edge_rbf.files import make_folder
-from edge_rbf.link.connect import connect
-from edge_rbf.model.decisions import Decisions
-from edge_rbf.model.model import Model
-from edge_rbf.recordings.recording import Recording
+from edge_rbf.runner.backends import predict
+from edge_rbf.runner.base import Runner
+from edge_rbf.runner.connect import connect
+from edge_rbf.runner.host import HostRunner
 from edge_rbf.training.train import train
 from firmware_export.toolchain import NoCompiler
 
 _KNOWN, _NEW = simulate.GESTURES[:-1], simulate.GESTURES[-1]
-
-
-class _Host:
-    """Stands in for the board when there is no compiler."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-
-    def predict(self, recordings: list[Recording]) -> Decisions:
-        return predict(self._model, recordings, "int")
-
-    def teach(self, recordings: list[Recording]) -> None:
-        self._model = self._model.teach(recordings)
-
-    def pull(self) -> Model:
-        return self._model
 
 
 def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | None = None) -> None:
@@ -52,17 +35,18 @@ def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | N
         say(f"2. Exported hand.h, one C header of {(folder / 'hand.h').stat().st_size // 1024} KB")
 
         try:
-            board = stack.enter_context(connect(f"emulated:{board_name}", model))
-            where = "the board"
+            board: Runner = stack.enter_context(connect(f"emulated:{board_name}", model))
             say(f"3. Booted the firmware on an emulated board ({board_name}), over a serial link")
         except NoCompiler:
-            board, where = _Host(model), "the host"  # type: ignore[assignment]
+            board = HostRunner(model)
             say("3. There is no C compiler, so no board was booted: the rest runs on the host")
 
         later = simulate.emg(_KNOWN, repetitions=1, seed=1)
         decisions = board.predict(later)
-        say(f"4. Streamed new recordings to {where}: {_share(decisions.nearest == decisions.truth)} right")
-        if not isinstance(board, _Host):
+        say(
+            f"4. Streamed new recordings to {board.name}: {_share(decisions.nearest == decisions.truth)} right"
+        )
+        if not isinstance(board, HostRunner):
             if decisions.to_csv() != predict(model, later, "int").to_csv():
                 raise EdgeRbfError(
                     "The board and the host's integer path disagree.", "`edge-rbf verify` finds where."
@@ -76,9 +60,9 @@ def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | N
             f"6. Taught it {_NEW} from two seconds. Another {_NEW}: {_share(board.predict([test]).label == _NEW)} right"
         )
 
-        taught = board.pull()
+        taught = board.model
         taught.save(folder / "hand2.erbf")
-        say(f"7. Read the model back from {where}. It knows {', '.join(taught.labels)}")
+        say(f"7. Read the model back from {board.name}. It knows {', '.join(taught.labels)}")
         export_model(taught, folder / "hand2.onnx", "onnx")
         session = open_session((folder / "hand2.onnx").read_bytes())
         (labels,) = session.run(["label"], {"frames": test.frames.astype(np.float32)})

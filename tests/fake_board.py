@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from edge_rbf.export.c_tables import tables
-from edge_rbf.link.connect import probe
 from edge_rbf.link.protocol import Decoder
+from edge_rbf.runner.connect import probe
 from firmware_export.sources import firmware_sources
 
 HARNESSES = Path(__file__).parent / "link_c"

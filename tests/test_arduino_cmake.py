@@ -14,7 +14,7 @@ import edge_rbf
 from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
 from edge_rbf.export.formats import export_model
-from edge_rbf.link.verify import verify
+from edge_rbf.runner.verify import verify
 from firmware_export import elf
 from firmware_export.arduino import arduino_zip
 from firmware_export.boards import board

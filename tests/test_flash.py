@@ -10,7 +10,7 @@ import pytest
 
 import edge_rbf
 from edge_rbf.export.c_tables import tables
-from edge_rbf.link import flashing
+from edge_rbf.runner import flashing
 from firmware_export.boards import board
 from firmware_export.build import build
 from firmware_export.emulate import Emulator

@@ -4,7 +4,7 @@ import time
 
 import edge_rbf
 from edge_rbf.export.c_tables import tables
-from edge_rbf.link.connect import back_up, connect
+from edge_rbf.runner.connect import back_up, connect
 from firmware_export.build import build
 from firmware_export.emulate import Emulator
 from tests.board_tools import needs_avr, uno_model, uno_recordings
@@ -17,13 +17,19 @@ def test_an_uno_drops_no_frame_while_it_learns_and_saves():
     model = uno_model()
     signal = uno_recordings()[2].frames.astype(int)
     with Emulator(build(tables(model), "uno"), replay=signal) as uno, connect(uno.port, model) as device:
-        decisions = device.watch()
-        answers = [next(decisions)]
-        device.start_learning("new")
-        answers += [next(decisions) for _ in range(11)]  # The first may be from before the lesson.
-        assert device.finish_lesson().learned >= 10
-        answers += [next(decisions) for _ in range(2)]
-    assert not any(a.gaps or a.lost for a in answers)
+
+        def hear(count):
+            while count > 0:
+                count -= len(device.listen().frame)
+
+        device.watch()
+        hear(1)
+        device.begin()
+        device.learn_as("new")
+        hear(12)  # The first may be from before the lesson.
+        assert device.commit().learned >= 10
+        hear(20)
+    assert (device.gaps, device.lost) == (0, 0)
 
 
 def test_a_push_during_slow_writes_is_whole_and_a_mega_is_backed_up_through_its_bootloader():

@@ -8,11 +8,11 @@ import pytest
 
 import edge_rbf
 from edge_rbf import simulate
-from edge_rbf.backends import predict
 from edge_rbf.errors import EdgeRbfError, LinkError, ModelError
 from edge_rbf.link.protocol import Command, Purpose, Status, encode
 from edge_rbf.link.transport import RefusedError
-from edge_rbf.link.verify import MismatchError, verify
+from edge_rbf.runner.backends import predict
+from edge_rbf.runner.verify import MismatchError, verify
 from tests.fake_board import SMALL, FakeBoard
 from tests.link_cases import copies_fixture, gesture, hand, nose, wide_rows, wide_table  # noqa: F401
 from tests.needs import needs_tools
@@ -108,7 +108,7 @@ OVERWRITES = {
     "factory": lambda device: device.factory_reset(),
     "forget": lambda device: device.forget("pinch"),
     "recalibrate": lambda device: device.teach(simulate.emg(device.labels, 1, turn=1), recalibrate=True),
-    "live recalibrate": lambda device: device.start_learning("fist", recalibrate=True),
+    "live recalibrate": lambda device: device.begin(recalibrate=True),
 }
 
 
@@ -150,10 +150,10 @@ def test_a_short_or_invalid_push_changes_nothing(spoil):
     device = FakeBoard(hand()).connect()
     device.teach(gesture("pinch"))
     before = device.model.memory_bytes()
-    device.session.transport.request(Command.BEGIN, bytes([Purpose.PUSH]))
-    device.session.write_memory(spoil(hand().memory_bytes()))
+    device.connection.transport.request(Command.BEGIN, bytes([Purpose.PUSH]))
+    device.connection.write_memory(spoil(hand().memory_bytes()))
     with pytest.raises(RefusedError) as refusal:
-        device.session.transport.request(Command.FINISH)
+        device.connection.transport.request(Command.FINISH)
     assert refusal.value.status == Status.REFUSED and device.pull().memory_bytes() == before
 
 
@@ -190,7 +190,8 @@ def test_ctrl_c_in_a_lesson_changes_nothing(storage, caplog):
 def test_the_lesson_of_a_host_that_died_is_dropped():
     board = FakeBoard(hand())
     dead = board.connect()
-    dead.start_learning("pinch")
+    dead.begin()
+    dead.learn_as("pinch")
     dead.feed(gesture("pinch")[0].frames)
     assert board.connect().model.memory_bytes() == hand().memory_bytes()
 
@@ -218,25 +219,16 @@ def test_the_host_knows_whether_a_lesson_survived_a_power_cut():
     assert stored(board) == taught
 
 
-def test_a_class_without_room_changes_nothing():
+def test_a_name_that_fits_no_packet_is_refused():
     device = FakeBoard(hand()).connect()
-    with pytest.raises(ModelError, match="room"):
-        device.teach(simulate.emg(["flex", "extend", "point", "pinch"], 1))
-    for name in ("x" * 99, "", "a\0b"):
-        with pytest.raises(ModelError, match=r"no room|cannot name"):
-            device.start_learning(name)
-        assert not device.in_lesson
-    for name in "abc":
-        device.start_learning(name)
-    with pytest.raises(ModelError, match="no room"):
-        device.start_learning("d")
-    device.abort_lesson()
+    with pytest.raises(ModelError, match="no room for the name"):
+        device.teach([replace(gesture("pinch")[0], label="x" * 60)])
     assert device.pull().memory_bytes() == hand().memory_bytes()
 
 
 def test_firmware_that_cannot_learn_predicts_and_says_so():
     device = FakeBoard(hand(), (*SMALL, "-DERBF_NO_LEARNING")).connect(hand().teach(gesture("pinch")))
-    assert not device.learns and device.labels == hand().labels
+    assert device.labels == hand().labels
     assert verify(device, gesture("fist")) > 0
     for change in (device.undo, device.factory_reset, lambda: device.teach(gesture("pinch"))):
         with pytest.raises(LinkError, match="cannot learn"):
@@ -254,7 +246,7 @@ def test_verify_names_the_first_stage_that_differs(stage):
         "projection": {"projection": replace(model.projection, weights=np.flipud(model.projection.weights))},
         "classifier": {"threshold": 1},
     }
-    device.session.model = replace(model, **changes[stage])
+    device.connection.model = replace(model, **changes[stage])
     with pytest.raises(MismatchError, match="simulated/fist/1, frame") as mismatch:
         verify(device, gesture("fist"))
     assert mismatch.value.stage == stage and board.c.fake_bytes_changed() == 0
@@ -276,12 +268,12 @@ def test_a_bad_line_gives_no_wrong_decision_and_learns_each_window_once():
             device.push(hand())
             device.undo()
             assert device.model.memory_bytes() == taught.memory_bytes()
-        assert board.errors > 100 and device.session.transport.resends > 50
+        assert board.errors > 100 and device.connection.transport.resends > 50
 
 
 def test_a_long_replay_says_how_far_it_is(monkeypatch, caplog):
     caplog.set_level(logging.INFO, "edge_rbf.link")
-    monkeypatch.setattr("edge_rbf.link.progress._EVERY_SECONDS", 0)
+    monkeypatch.setattr("edge_rbf.link.replay_progress._EVERY_SECONDS", 0)
     device = FakeBoard(hand()).connect()
     for replay in (device.predict, device.teach, lambda recordings: verify(device, recordings)):
         caplog.clear()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.link import protocol, transport
 from edge_rbf.link.protocol import Command, Decoder, encode
-from edge_rbf.link.verify import verify
+from edge_rbf.runner.verify import verify
 from tests import models
 from tests.fake_board import HARNESSES, SANITIZERS, SMALL, FakeBoard, compile_with_firmware
 from tests.fuzzing import SECONDS
@@ -57,7 +57,7 @@ def test_samples_survive_packing(values):
 @needs_tools("cc")
 def test_the_boards_framing_equals_the_cobs_library_at_every_length():
     board = FakeBoard(hand(), flags=())
-    session = board.connect(hand()).session
+    session = board.connect(hand()).connection
     file = hand().to_bytes()
     for count in range(1, 507):
         request = bytes([protocol.Region.MODEL_FILE, 0, 1, 0, 0]) + count.to_bytes(2, "little")

@@ -5,9 +5,8 @@ import pytest
 
 from edge_rbf.errors import LinkError
 from edge_rbf.export import integer
-from edge_rbf.link import streaming
 from edge_rbf.link.protocol import Command, Decoder, Region, Status, encode
-from edge_rbf.model.decisions import Raw
+from edge_rbf.runner import device as device_module
 from tests import models
 from tests.fake_board import FakeBoard
 from tests.link_cases import assert_same, copies_fixture, gesture, hand, nose, on_host  # noqa: F401
@@ -20,13 +19,14 @@ FIST, PINCH = (gesture(name)[0].frames for name in ("fist", "pinch"))
 
 @pytest.fixture
 def board(monkeypatch):
-    monkeypatch.setattr(streaming, "_HEARTBEAT_SECONDS", 0)
+    monkeypatch.setattr(device_module, "_HEARTBEAT_SECONDS", 0)
     return FakeBoard(hand(), sensor=True)
 
 
 def watched(board):
     device = board.connect(hand())
-    device.restart(fed=False)
+    device.watch()
+    device.restart()
     device.listen()
     return device
 
@@ -35,21 +35,19 @@ def printed(board):
     return board.read(board.in_waiting).decode().splitlines()
 
 
-def test_feeding_in_any_pieces_equals_the_host(board):
-    device = board.connect(hand())
-    answers = [device.feed(piece) for piece in np.split(FIST, [0, 1, 8, 70, 71, 200])]
-    assert_same(Raw.joined([a.raw for a in answers]), on_host(hand(), FIST))
-    frames = np.concatenate([a.frame for a in answers])
-    assert frames.tolist() == list(range(hand().front.window, len(FIST) + 1, hand().front.hop))
+def learning(device, label):
+    device.begin()
+    device.learn_as(label)
 
 
-def test_feeding_carries_on_after_a_reset_and_reports_the_gap(board):
+def test_feeding_a_board_that_was_reset_says_so(board):
     device = board.connect(hand())
     device.feed(PINCH[:77])
     board.reset()
-    answers = device.feed(FIST)
-    assert answers.gaps == 1
-    assert_same(answers.raw, on_host(hand(), FIST))
+    with pytest.raises(LinkError, match="was reset"):
+        device.feed(FIST)
+    device.restart()
+    assert_same(device.feed(FIST).raw, on_host(hand(), FIST))
 
 
 def test_a_board_alone_prints_its_decisions_before_and_after_a_host(board):
@@ -80,9 +78,9 @@ def test_the_sensor_does_not_disturb_a_replay(board):
 def test_watching_gives_the_hosts_decisions_and_the_levels(board):
     device = watched(board)
     board.sense(FIST)
-    answers = next(device.watch())
+    answers = device.listen()
     assert_same(answers.raw, on_host(hand(), FIST))
-    assert (answers.gaps, answers.lost, answers.frame[0]) == (0, 0, hand().front.window)
+    assert (device.gaps, device.lost, answers.frame[0]) == (0, 0, hand().front.window)
     np.testing.assert_array_equal(device.levels(), np.stack([FIST.min(axis=0), FIST.max(axis=0)], axis=1))
     low, high = device.levels().T
     assert (low > high).all()
@@ -94,14 +92,15 @@ def test_no_window_spans_a_gap_and_lost_reports_are_counted(board):
     device.listen()
     board.sense(FIST, after_gap=True)
     answers = device.listen()
-    assert answers.gaps == 1
+    assert device.gaps == 1 and answers.fresh
     assert_same(answers.raw, on_host(hand(), FIST))
 
     hop = hand().front.hop
     board.sense(FIST[: 3 * hop])
     board.read(board.in_waiting)
     board.sense(FIST[:hop])
-    assert device.listen().lost == 3
+    device.listen()
+    assert device.lost == 3
 
 
 def test_a_gap_does_not_make_an_odour_the_baseline():
@@ -112,7 +111,7 @@ def test_a_gap_does_not_make_an_odour_the_baseline():
     board.sense(np.vstack([air, odour]))
     board.sense(odour, after_gap=True)
     with_baseline = integer.features(model, np.vstack([air, odour, odour]))[-1]
-    on_board = board.connect(model).session.read(Region.FEATURES, 2 * len(with_baseline))
+    on_board = board.connect(model).connection.read(Region.FEATURES, 2 * len(with_baseline))
     assert np.frombuffer(on_board, "<i2").tolist() == with_baseline.tolist()
     assert with_baseline.tolist() != integer.features(model, odour)[0].tolist()
 
@@ -128,39 +127,29 @@ def test_a_gap_does_not_start_a_finished_sniff_again():
 def test_watching_carries_on_after_a_reset(board):
     device = watched(board)
     board.reset()
-    assert device.listen().gaps == 1
+    device.listen()
+    assert device.gaps == 1
     board.sense(FIST)
     assert_same(device.listen().raw, on_host(hand(), FIST))
 
 
 def test_learning_from_the_sensor_equals_a_lesson_from_the_host(board):
     device = watched(board)
-    device.start_learning("pinch")
+    learning(device, "pinch")
     board.sense(PINCH)
     assert device.labels[device.listen().raw.nearest[-1]] == "pinch"
-    device.stop_learning()
+    device.learn_as(None)
     board.sense(FIST)
-    assert device.finish_lesson().learned == len(on_host(hand(), PINCH).nearest)
+    assert device.commit().learned == len(on_host(hand(), PINCH).nearest)
     from_sensor = device.model.memory_bytes()
     device.undo()
     device.teach(gesture("pinch"))
     assert device.model.memory_bytes() == from_sensor
 
 
-def test_a_live_recalibration_names_the_classes_that_it_still_needs(board):
-    device = board.connect(hand())
-    for label in hand().labels:
-        assert label == hand().labels[0] or device.still_needed()[0] == label
-        device.start_learning(label, recalibrate=True)
-        with pytest.raises(ValueError, match=f"still needs .*{label}"):
-            device.finish_lesson()
-        device.feed(gesture(label)[0].frames)
-    assert not device.still_needed() and device.finish_lesson().learned
-
-
 def test_the_sensor_is_served_during_a_save(board):
     device = watched(board)
-    device.start_learning("pinch")
+    learning(device, "pinch")
     board.sense(PINCH)
     device.listen()
     board.sense(FIST, run=False)
@@ -171,7 +160,7 @@ def test_the_sensor_is_served_during_a_save(board):
 
 def test_a_board_whose_host_falls_silent_drops_the_lesson_and_works_alone(board):
     device = watched(board)
-    device.start_learning("pinch")
+    learning(device, "pinch")
     board.sense(gesture("pinch", seconds=16)[0].frames)
     assert board.read(board.in_waiting).endswith(b"edge-rbf> ?\r\n")
     with pytest.raises(LinkError, match="nothing of it was kept"):
@@ -181,8 +170,7 @@ def test_a_board_whose_host_falls_silent_drops_the_lesson_and_works_alone(board)
 
 def test_a_board_without_a_sensor_says_so():
     device = FakeBoard(hand()).connect()
-    assert not device.has_sensor
-    for call in (device.listen, device.levels, lambda: device.restart(fed=False)):
+    for call in (device.watch, device.levels):
         with pytest.raises(LinkError, match="no sensor"):
             call()
     assert_same(device.feed(FIST).raw, on_host(hand(), FIST))

@@ -15,10 +15,10 @@ from serial import rfc2217
 
 from edge_rbf.errors import LinkError
 from edge_rbf.link import transport
-from edge_rbf.link.connect import back_up, connect, probe
 from edge_rbf.link.connection import Connection
 from edge_rbf.link.ports import UnpluggedError, open_port
 from edge_rbf.link.protocol import Decoder, Status, encode
+from edge_rbf.runner.connect import back_up, connect, probe
 from tests.fake_board import FakeBoard
 from tests.link_cases import copies_fixture, gesture, hand, nose  # noqa: F401
 from tests.needs import needs_tools
@@ -141,10 +141,10 @@ def test_another_version_of_the_protocol(caplog, monkeypatch):
     decoder = Decoder()
 
     def respond(data):
-        return b"".join(encode(bytes([Status.OK]) + body[1:6] + b"\x02") for body in decoder.feed(data))
+        return b"".join(encode(bytes([Status.OK]) + body[1:6] + b"\x03") for body in decoder.feed(data))
 
     with far_end(respond) as name:
-        with pytest.raises(LinkError, match="speaks version 2"):
+        with pytest.raises(LinkError, match="speaks version 3"):
             connect(name)
         assert back_up(name) is None and "not copied" in caplog.text
 

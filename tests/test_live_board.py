@@ -4,16 +4,12 @@ import itertools
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import edge_rbf
 from edge_rbf.errors import LinkError
 from edge_rbf.link.emulation import emulator
-from edge_rbf.live.host import HostSide
 from edge_rbf.live.session import LiveSession
-from edge_rbf.live.text_port import Block
-from tests.fake_board import FakeBoard
 from tests.live_cases import board_fixture, gesture, hand, until  # noqa: F401
 from tests.needs import needs_tools
 
@@ -24,15 +20,6 @@ def teach(session, label):
     session.teach(label)
     until(lambda: session.status().teaching is None)
     session.stop()
-
-
-def test_the_hosts_drift_is_the_runtimes():
-    frames = np.concatenate([gesture(name, 10).frames for name in ("pinch", "fist", "pinch")])
-    on_board = FakeBoard(hand()).connect(hand()).feed(frames)
-    (on_host,) = HostSide(hand()).hear(Block(frames, {}, 0))
-    np.testing.assert_array_equal(on_host.raw.unknown, on_board.raw.unknown)
-    np.testing.assert_array_equal(on_host.drift, on_board.drift)
-    assert on_host.drift.max() > 100
 
 
 def test_the_board_classifies_learns_and_undoes():

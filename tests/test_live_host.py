@@ -15,9 +15,7 @@ from benchmarks.pty_board import CUT_LINE
 from edge_rbf import simulate
 from edge_rbf.errors import DataError, EdgeRbfError, LinkError, ModelError
 from edge_rbf.live import rows, text_port
-from edge_rbf.live.host import HostSide
 from edge_rbf.live.session import LiveSession
-from edge_rbf.live.text_port import Block
 from tests import models
 from tests.live_cases import (
     all_rows,
@@ -239,7 +237,7 @@ def test_lessons_equal_model_teach_and_are_saved_beside_the_original(board):
 
 def test_lessons_that_cannot_work_are_refused_and_change_nothing(board, tmp_path):
     with listening(hand(), board) as session:
-        for label, message in (("Fist", "spells"), ("", "cannot name"), ("x" * 99, "no room")):
+        for label, message in (("Fist", "only in case"), ("", "cannot name"), ("x" * 99, "no room")):
             with pytest.raises(EdgeRbfError, match=message):
                 session.teach(label)
         session.teach("pinch")
@@ -335,17 +333,3 @@ def test_sniffs_are_started_taught_and_voided(board, caplog):
     assert got == [predicted(model, sniff.frames, board.port, start)[0] for sniff, start in sniffs]
     assert session.model.to_bytes() == model.teach(mint).to_bytes()
     assert "lost in this sniff" in caplog.text
-
-
-def test_a_sliding_nose_keeps_its_baseline_over_a_gap_until_it_is_rezeroed():
-    model = models.model("enose-sliding")
-    front, frames = model.front, np.tile(models.recordings("enose-sliding")[0].frames, (2, 1))
-    host = HostSide(model)
-    host.hear(Block(frames[:30], {}, 0))
-    (after,) = host.hear(Block(frames[35:], {0: 5}, 0))
-    assert after.frame[0] - front.window >= 35
-    joined = model.decide(model.features(np.concatenate([frames[: front.baseline], frames[35:]])))
-    np.testing.assert_allclose(after.raw.novelty, joined.novelty[-len(after.frame) :])
-    host.restart()
-    (fresh,) = host.hear(Block(frames[35:], {}, 0))
-    np.testing.assert_allclose(fresh.raw.novelty, model.decide(model.features(frames[35:])).novelty)

@@ -23,7 +23,7 @@ def command(model: str, board: str, port: str, sensor_code: str | None, drive: P
     What the board had learned is first copied to this computer.
     """
     from edge_rbf import load
-    from edge_rbf.link.flashing import flash
+    from edge_rbf.runner.flashing import flash
     from edge_rbf.text import printable
 
     loaded = load(model)

@@ -17,12 +17,7 @@ from edge_rbf.files import require_writable
 @click.option(
     "--recalibrate", is_flag=True, help="The sensor has changed: re-learn each class in DATA from it."
 )
-@click.option(
-    "--forget",
-    multiple=True,
-    metavar="LABEL",
-    help="Remove this class first; a board saves that as a lesson of its own.",
-)
+@click.option("--forget", multiple=True, metavar="LABEL", help="Remove this class first.")
 @reading_options
 def command(
     model_path: str,

@@ -19,7 +19,7 @@ def command(model_path: str, data: tuple[str, ...], on: str, reading: Reading) -
     learning is left as it was.
     """
     from edge_rbf import connect, load
-    from edge_rbf.link.verify import verify
+    from edge_rbf.runner.verify import verify
 
     model = load(model_path)
     recordings = reading.read(data, model)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from edge_rbf.arrays import Flags, Texts
-from edge_rbf.backends import predict
 from edge_rbf.errors import DataError
 from edge_rbf.methods.scores import Confusion, Errors
 from edge_rbf.model.decisions import DRIFT_ALARM, Decisions
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings
 from edge_rbf.recordings.columns import listing
+from edge_rbf.runner.backends import predict
 
 log = logging.getLogger(__name__)
 

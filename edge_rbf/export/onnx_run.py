@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.export.onnx_model import to_onnx
+from edge_rbf.errors import ModelError
+from edge_rbf.frontend.front import Stream
 from edge_rbf.frontend.windows import pieces
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.head import COST_ONE
@@ -21,27 +22,32 @@ def open_session(graph: bytes) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-class OnnxRunner:
-    def __init__(self, model: Model, int8: bool = False) -> None:
-        self._model = model
-        self._session = open_session(to_onnx(model, int8))
-        self._names = [output.name for output in self._session.get_outputs()]
+class OnnxStream(Stream):
+    """The graph holds the classifier too, so its rows are not features but what `decide` reads."""
 
-    def __call__(self, frames: Floats) -> Raw:
-        """One recording's decisions. It goes in in pieces, so that memory does not grow with its length."""
-        carried: dict[str, Any] = {}
-        parts = []
-        for piece in pieces(frames, frames.shape[1], self._model.front.window):
-            results = self._session.run(None, {"frames": piece.astype(np.float32), **carried})
-            found = dict(zip(self._names, results, strict=True))
-            carried = {"state": found["next_state"]} if "next_state" in found else {}
-            parts.append(self._raw(found))
-        return Raw.joined(parts)
+    def __init__(self, session: Any, window: int) -> None:
+        self._session, self._window = session, window
+        self._carried: dict[str, Any] = {}
 
-    def _raw(self, found: dict[str, Any]) -> Raw:
-        nearest, novelty = found["label"], found["novelty"].astype(np.float64) * COST_ONE
-        zeros = np.zeros(len(nearest))
-        confidence = found["probabilities"][np.arange(len(nearest)), nearest].astype(np.float64) * 255
-        unknown = np.minimum(novelty, NEVER_UNKNOWN) > self._model.threshold
-        value = (zeros + found.get("value", zeros)) * 10.0 ** (self._model.value_decimals or 0)
-        return Raw(nearest, unknown, novelty, confidence, zeros + found.get("strength", zeros) * 255, value)
+    def gap(self) -> None:
+        raise ModelError("An ONNX graph has no rule for lost frames.", "Restart it.")
+
+    def _features(self, frames: Floats) -> Floats:
+        """It goes in in pieces, so that memory does not grow with its length."""
+        names, rows = [output.name for output in self._session.get_outputs()], []
+        for piece in pieces(frames, frames.shape[1], self._window):
+            results = self._session.run(None, {"frames": piece.astype(np.float32), **self._carried})
+            found = dict(zip(names, results, strict=True))
+            self._carried = {"state": found["next_state"]} if "next_state" in found else {}
+            nearest, zeros = found["label"], np.zeros(len(found["label"]))
+            confidence = found["probabilities"][np.arange(len(nearest)), nearest]
+            optional = [found.get(name, zeros) for name in ("strength", "value")]
+            rows.append(np.column_stack([nearest, found["novelty"], confidence, *optional]))
+        return np.concatenate(rows)
+
+
+def decide(model: Model, rows: Floats) -> Raw:
+    nearest, novelty, *others = (rows * [1, COST_ONE, 255, 255, 10.0 ** (model.value_decimals or 0)]).T
+    return Raw(
+        nearest.astype(np.int64), np.minimum(novelty, NEVER_UNKNOWN) > model.threshold, novelty, *others
+    )

@@ -90,7 +90,7 @@ class Stream(ABC):
 
     @abstractmethod
     def gap(self) -> None:
-        """Frames were lost here, so no window may span this point."""
+        """Frames were lost here, so no window may span this point. Afterwards it shares nothing with a copy."""
 
     @abstractmethod
     def _features(self, frames: Floats) -> Floats: ...

@@ -150,6 +150,7 @@ class SniffStream(Stream):
     def gap(self) -> None:
         """A sniff that has begun is void: to start it again would take the odour for clean air."""
         self._missing *= not self._frames
+        self._frames = []
 
     def _features(self, frames: Floats) -> Floats:
         front, taken = self._front, frames[: self._missing]

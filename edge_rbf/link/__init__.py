@@ -1,1 +1,1 @@
-"""Serial links: text frames, the board protocol and the live loop."""
+"""Bytes, packets and ports."""

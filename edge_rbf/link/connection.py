@@ -11,8 +11,8 @@ from edge_rbf.arrays import Ints
 from edge_rbf.errors import LinkError, ModelError
 from edge_rbf.limits import MAX_MODEL_BYTES
 from edge_rbf.link import protocol
-from edge_rbf.link.progress import Progress
-from edge_rbf.link.protocol import Ability, Command, Hello, Mode, Region, Status
+from edge_rbf.link.protocol import Ability, Command, Hello, Region, Status
+from edge_rbf.link.replay_progress import Progress
 from edge_rbf.link.transport import RefusedError, Transport
 from edge_rbf.model.file import from_bytes
 from edge_rbf.model.model import Model
@@ -51,6 +51,13 @@ class Connection:
                 f"The board on {self.where} runs another model: its fingerprint is {self.hello.fingerprint:08x}, and "
                 f"this model's is {model.fingerprint:08x}.",
                 "Put this one on the board with `edge-rbf flash`, or get the board's own with `edge-rbf pull`.",
+            )
+
+    def require_current(self) -> None:
+        if self.hello.version < protocol.VERSION:
+            raise LinkError(
+                f"The board on {self.where} runs older firmware, whose lessons cannot be checked.",
+                "Save its learning with `edge-rbf pull`, and put that file on it with `edge-rbf flash`.",
             )
 
     def can(self, ability: Ability) -> bool:
@@ -102,9 +109,6 @@ class Connection:
             piece = memory[at : at + self.transport.room]
             self.transport.request(Command.WRITE, piece)
             at += len(piece)
-
-    def choose_source(self, mode: Mode, fresh: bool = True) -> None:
-        self.transport.request(Command.RESTART, bytes([mode, fresh]))
 
     def send(self, samples: Ints, decide: bool = True, progress: Progress | None = None) -> NDArray[np.void]:
         """Send samples `[time, channel]`, and return the decisions that they complete."""

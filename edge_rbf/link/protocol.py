@@ -28,6 +28,7 @@ class Command(IntEnum):
     REZERO = 5
     FRAMES = 6
     LEVELS = 7
+    GAP = 8
     BEGIN = 16
     ADD_CLASS = 17
     LEARN = 18
@@ -81,12 +82,14 @@ class Ability(IntFlag):
     LEARNS = 1
     SAVES = 2
     SENSES = 4
+    IDLE = 8  # Its sniff has run its time.
 
 
 @dataclass(frozen=True)
 class Hello:
-    """What a board says of itself, after the session number and the version."""
+    """What a board says of itself, after the session number."""
 
+    version: int
     abilities: int
     mode: int
     lesson: int
@@ -98,7 +101,7 @@ class Hello:
     file_bytes: int
 
 
-HELLO = struct.Struct("<BBBHHIIII")
+HELLO = struct.Struct("<BBBBHHIIII")
 
 #: `verdict` is the nearest class, with UNKNOWN_BIT set if the window was rejected.
 _DECISION = [

@@ -4,8 +4,7 @@ import re
 import secrets
 import time
 from collections import deque
-
-import serial
+from collections.abc import Callable
 
 from edge_rbf.errors import LinkError
 from edge_rbf.link import ports, protocol
@@ -24,11 +23,20 @@ _RETRY_SECONDS = 0.2
 _SLOWEST_BYTES_A_SECOND = 4000
 _MOST_HEARD = 1 << 20
 
-_MEANINGS: dict[int, str] = {
-    Status.NO_SESSION: "was reset, or gave up waiting for this program. Check its power, and try again.",
-    Status.CANNOT_LEARN: "runs a model that cannot learn. Train one with --classifier vebf, and flash that.",
-    Status.NO_SENSOR: "has no sensor of its own that fits its model. Send it frames instead.",
-    Status.STORAGE_FAILED: "could not write its storage, which may be worn out. It keeps its last save.",
+_MEANINGS: dict[int, tuple[str, str]] = {
+    Status.NO_SESSION: ("was reset, or gave up waiting for this program.", "Check its power, and try again."),
+    Status.CANNOT_LEARN: (
+        "runs a model that cannot learn.",
+        "Train one with --classifier vebf, and flash that.",
+    ),
+    Status.NO_SENSOR: (
+        "has no sensor that fits its model.",
+        "Flash it with --sensor-code, or give an emulated board a recording with --replay.",
+    ),
+    Status.STORAGE_FAILED: (
+        "could not write its storage, which may be worn out. It keeps its last save.",
+        "",
+    ),
 }
 
 
@@ -36,8 +44,9 @@ class RefusedError(LinkError):
     """A reply other than OK."""
 
     def __init__(self, where: str, command: Command, status: int) -> None:
-        other = f"refused {command.name} with status {status:#x}. Reset it, and try again."
-        super().__init__(f"The board on {where} {_MEANINGS.get(status, other)}")
+        other = (f"refused {command.name} with status {status:#x}.", "Reset it, and try again.")
+        cause, advice = _MEANINGS.get(status, other)
+        super().__init__(f"The board on {where} {cause}", advice)
         self.status = status
 
     @property
@@ -52,8 +61,9 @@ class NotOurFirmwareError(LinkError):
     def __init__(self, where: str, heard: bytes) -> None:
         cause = "sends data, but does not answer as edge-rbf's firmware does" if heard else "is silent"
         super().__init__(
-            f"{where} {cause}. Check that it is the right port, and put a model on the board with "
-            "`edge-rbf flash`. A board that only prints its readings works with `edge-rbf live`."
+            f"{where} {cause}.",
+            "Check that it is the right port, and put a model on the board with "
+            "`edge-rbf flash`. A board that only prints its readings works with `edge-rbf live`.",
         )
         self.heard = heard
 
@@ -65,7 +75,7 @@ class UnreadableError(LinkError):
 class Transport:
     """One request at a time, sent again until its reply comes."""
 
-    def __init__(self, port: serial.Serial) -> None:
+    def __init__(self, port: ports.Port) -> None:
         self.port = port
         self.where = str(port.name)
         #: Reports from the board's own sensor that nobody has taken yet.
@@ -82,10 +92,13 @@ class Transport:
         """The payload to aim for: the board's largest on a good line, and less on a bad one."""
         return self._request_bytes - protocol.OVERHEAD
 
-    def greet(self, quickly: bool = False) -> Hello:
-        """The first hello, to a board that may be starting up. `quickly` gives up once it prints numbers."""
+    def greet(self, quickly: bool = False, enough: Callable[[bytes], bool] = lambda data: False) -> Hello:
+        """The first hello, to a board that may be starting up. `quickly` gives up once it prints numbers.
+
+        `enough` is shown all that comes meanwhile, and may end the wait.
+        """
         packet = self._next_packet(Command.HELLO, self._session)
-        times = [*_HELLO_TIMES] if isinstance(self.port, serial.Serial) else [0.0, 0.5, *_HELLO_TIMES]
+        times = [*_HELLO_TIMES] if ports.may_reset(self.port) else [0.0, 0.5, *_HELLO_TIMES]
         heard = bytearray()
         start = time.monotonic()
         said = start - _RETRY_SECONDS
@@ -102,6 +115,8 @@ class Transport:
             for reply in self._sort(data)[0]:
                 if reply[0] == Status.OK and reply[2:6] == self._session:
                     return self._parse_hello(reply[2:])
+            if enough(data):
+                break
             if data:
                 heard += data[: _MOST_HEARD - len(heard)]
                 first_heard = first_heard or now
@@ -171,9 +186,9 @@ class Transport:
                 f"version {protocol.VERSION}.",
                 "Pull its model with the edge-rbf that flashed it, then flash it again with this one.",
             )
-        if len(payload) < 5 + protocol.HELLO.size:
+        if len(payload) < 4 + protocol.HELLO.size:
             raise self.nonsense()
-        hello = Hello(*protocol.HELLO.unpack_from(payload, 5))
+        hello = Hello(*protocol.HELLO.unpack_from(payload, 4))
         if hello.request_bytes < protocol.SMALL_REQUEST or hello.reply_bytes < protocol.SMALL_REPLY:
             raise self.nonsense()
         self._most_request_bytes = hello.request_bytes

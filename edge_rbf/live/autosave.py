@@ -3,16 +3,18 @@
 import itertools
 import logging
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from edge_rbf.arrays import Floats
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.files import PathLike
 from edge_rbf.link.backup import save_copy
 from edge_rbf.live.take_folders import folder_name
 from edge_rbf.model.model import Model
-from edge_rbf.recordings.recording import Recording
 from edge_rbf.recordings.writer import RecordingWriter
+from edge_rbf.runner.lesson import Lesson
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +50,15 @@ class Autosave:
         self._saved = after.memory_bytes()
         return self.path
 
-    def save_takes(self, takes: Sequence[Recording]) -> Path:
-        """The recordings of a lesson that could not be finished, in a folder that `teach` reads."""
+    def save_takes(self, lesson: Lesson, air: Floats) -> Path:
+        """A lesson that could not be finished, in a folder that `teach` reads. Each take follows `air`."""
         names = (self._folder / f"{self._stem}.unfinished-{number}" for number in itertools.count(1))
         folder = next(name for name in names if not name.exists())
-        for take in takes:
-            with RecordingWriter(folder / folder_name(take.label or ""), take.channels, take.rate) as writer:
-                writer.append(take.frames)
+        model = lesson.before
+        for label, pieces in lesson.takes:
+            if sum(map(len, pieces)) >= model.front.window:
+                with RecordingWriter(folder / folder_name(label), model.channels, model.rate) as writer:
+                    writer.append(np.concatenate([air, *pieces]))
         return folder
 
     def _numbered(self, number: int) -> Path:

@@ -8,27 +8,27 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-import serial
+import numpy as np
 
+from edge_rbf.arrays import Floats
 from edge_rbf.errors import EdgeRbfError, LinkError
-from edge_rbf.frontend.slow import SniffFront
-from edge_rbf.link.device import Device
-from edge_rbf.link.ports import UnpluggedError
-from edge_rbf.link.streaming import Answers
+from edge_rbf.link.ports import Port, UnpluggedError
 from edge_rbf.live.autosave import Autosave
-from edge_rbf.live.board import BoardSide
-from edge_rbf.live.host import HostSide
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
 from edge_rbf.live.rates import Losses, RateMeter, differ
 from edge_rbf.live.rows import Outbox, Row, Rows
 from edge_rbf.live.sensor import Sensor
 from edge_rbf.live.stream_columns import columns_for
 from edge_rbf.live.teacher import Teacher
-from edge_rbf.live.text_port import RunsFirmwareError, TextPort
+from edge_rbf.live.text_port import Block, RunsFirmwareError, TextPort
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.reader import Columns
+from edge_rbf.runner.base import Answers
+from edge_rbf.runner.device import Device
+from edge_rbf.runner.host import HostRunner
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ ALARM = round(DRIFT_ALARM * 255)
 _PATIENCE = 0.1
 _JUDGE_RATE_AFTER = 2.0
 _FIRMWARE_TRIES = 3
+_LEVEL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,24 @@ class Order:
 class Loop:
     """Other threads may read its attributes, add to `orders` and set `stopping`."""
 
-    def __init__(self, model: Model, wiring: Wiring, rows: Rows, autosave: Autosave, length: int) -> None:
-        self.teacher = Teacher(HostSide(model), autosave, length)
+    def __init__(self, model: Model, wiring: Wiring, rows: Rows, autosave: Autosave, windows: int) -> None:
+        self.teacher = Teacher(HostRunner(model), autosave, windows)
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self.outbox, self.losses, self.meter = Outbox(), Losses(), RateMeter()
         self.stopping = self.unplugged = False
         self.latest: Row | None = None
         self._wiring, self._rows, self._autosave = wiring, rows, autosave
         self._drift_told = self._rate_told = False
-        self._next_check = 0.0
+        self._next_check = self._levels_asked = 0.0
+        #: The latest frames or, from a board, their extremes.
+        self._recent = np.empty((0, len(model.channels)))
 
-    def run(self, port: serial.Serial | None) -> None:
+    def levels(self) -> Floats | None:
+        """`[channel, 2]`: the lowest and highest reading of late."""
+        recent, self._levels_asked = self._recent, time.monotonic()
+        return np.column_stack([recent.min(axis=0), recent.max(axis=0)]) if len(recent) else None
+
+    def run(self, port: Port | None) -> None:
         wiring, unanswered = self._wiring, 0
         log.info("Listening to %s.", wiring.where)
         try:
@@ -97,7 +105,7 @@ class Loop:
 
     def _follow(self, text: TextPort) -> None:
         try:
-            device = text.find_firmware(self.teacher.side.model, lambda: self.stopping)
+            device = text.find_firmware(self.teacher.runner.model, lambda: self.stopping)
             if self.unplugged and not self.stopping:
                 log.info("%s is back.", self._wiring.where)
             self.unplugged = False
@@ -110,73 +118,101 @@ class Loop:
             text.close()
 
     def _follow_text(self, text: TextPort) -> None:
-        if not isinstance(host := self.teacher.side, HostSide):
-            self.teacher.side = host = HostSide(host.model)
-        wiring, known = self._wiring, host.model.channels
+        if isinstance(self.teacher.runner, Device):
+            self.teacher.runner = HostRunner(self.teacher.runner.model)
+        runner, wiring = self.teacher.runner, self._wiring
+        known = runner.model.channels
         sensor = Sensor(
             text,
             self.losses,
             lambda sheet: columns_for(known, sheet, text.opening, wiring.channels, wiring.ignore),
         )
         self.meter = sensor.meter
-
-        def hear(until: float) -> None:
-            if block := sensor.take(until):
-                sniffing = host.sniffing
-                answers = host.hear(block)
-                self._publish(answers)
-                if sniffing and not host.sniffing and not answers:
-                    self._void_sniff()
-
         text.start()
         while not self.stopping:
-            text.wait(host.wanted, _PATIENCE)
+            text.wait(runner.schedule.wanted or runner.model.front.window, _PATIENCE)
             now = time.monotonic()
             # An order takes its place among the frames by when it was given, however late it is seen to.
-            self._obey(lambda order: hear(order.given))
-            hear(now)
+            self._obey(lambda order: self._hear(sensor.take(order.given)))
+            self._hear(sensor.take(now))
             self._check(sensor.baud_trouble)
         text.close()
-        hear(math.inf)
+        self._hear(sensor.take(math.inf))
 
-    def _follow_board(self, device: Device) -> None:
-        board = BoardSide(device, self.losses)
-        self._set_aside_recalibration()
-        first = isinstance(self.teacher.side, HostSide)
-        asked, self.teacher.label = self.teacher.label, None
-        self.teacher.side, self.meter = board, board.meter
+    def _hear(self, block: Block | None) -> None:
+        if not block:
+            return
+        runner = self.teacher.runner
+        for first, stop in pairwise(sorted({0, *block.gaps, len(block.frames)})):
+            if first in block.gaps:
+                self._gap(block.gaps[first])
+            while first < stop:  # A window at a time while a take is under way, so that it ends on time.
+                step = runner.schedule.wanted if self.teacher.label else None
+                frames = block.frames[first:stop][:step]
+                self._publish(runner.feed(frames))
+                first += len(frames)
+        kept = max(1, round(_LEVEL_SECONDS * (runner.model.rate or 1)))
+        self._recent = np.concatenate([self._recent, block.frames])[-kept:]
+
+    def _gap(self, lost: int = 0) -> None:
+        schedule = self.teacher.runner.schedule
+        wanted = schedule.wanted
+        self.teacher.runner.gap(lost)
+        if wanted and not schedule.wanted:
+            self._void_sniff()
+
+    def _follow_board(self, board: Device) -> None:
+        board.watch()
+        asked, first = self.teacher.runner.lesson, isinstance(self.teacher.runner, HostRunner)
+        self._set_aside_lesson()
+        self.teacher.runner, self.meter, levels_read = board, RateMeter(), 0.0
         log.info("The board on %s runs the model, so it classifies and learns.", self._wiring.where)
         try:
-            if asked is not None:
-                self.teacher.teach(asked)
-            elif first and isinstance(board.model.front, SniffFront):
+            if asked and asked.recalibrate:  # It was asked for before the board was found.
+                self.teacher.recalibrate()
+            if asked and asked.label:
+                self.teacher.teach(asked.label)
+            elif first and board.model.front.once:
                 board.restart()
             while not self.stopping:
                 self._obey(lambda order: None)
-                try:
-                    self._publish(board.listen())
-                except LinkError as error:
-                    if isinstance(error, UnpluggedError):
-                        raise
-                    device.session.refresh()  # A board that only lost its lesson still answers.
-                    log.warning("%s", error)
-                    self.teacher.drop()
-                    board.abort_lesson()
+                # Levels take a share of the line, so they are read only while something shows them.
+                due = levels_read < self._levels_asked and time.monotonic() - levels_read >= _LEVEL_SECONDS
+                levels_read = time.monotonic() if due else levels_read
+                self._listen(board, read_levels=due)
                 self._check(lambda measured, wanted: "")
             with self.teacher.forgiving():
                 self.teacher.stop()
         except LinkError as error:
-            raise UnpluggedError(str(error)) from error
+            raise UnpluggedError(error.cause, error.advice) from error
         finally:
-            if self.teacher.drop():
+            if board.lesson:
                 log.warning("The board's lesson was not finished, so it keeps what it knew before that.")
 
-    def _publish(self, heard: list[Answers]) -> None:
-        side = self.teacher.side
-        for answers in heard:
-            if rows := self._rows.of(answers, side.model, side.labels):
-                self.losses.decisions += self.outbox.put(rows)
-                self.latest = rows[-1]
+    def _listen(self, board: Device, read_levels: bool) -> None:
+        gaps, lost, sniffing = board.gaps, board.lost, board.model.front.once and board.schedule.wanted
+        try:
+            if read_levels and np.all(np.diff(levels := board.levels()) >= 0):
+                self._recent = levels.T / board.model.front.sampling.scale
+            answers = board.listen()
+            if len(answers.frame):
+                self.meter.add(time.monotonic(), int(answers.frame[-1]))
+            elif sniffing and not board.schedule.wanted:
+                self._void_sniff()
+            self._publish(answers)
+        except UnpluggedError:
+            raise
+        except LinkError as error:
+            board.abort()  # A board that only lost its lesson still answers.
+            log.warning("%s", error)
+        self.losses.gaps += board.gaps - gaps
+        self.losses.decisions += board.lost - lost
+
+    def _publish(self, answers: Answers) -> None:
+        runner = self.teacher.runner
+        if rows := self._rows.of(answers, runner.model, runner.labels):
+            self.losses.decisions += self.outbox.put(rows)
+            self.latest = rows[-1]
         with self.teacher.forgiving():
             self.teacher.advance()
 
@@ -189,15 +225,13 @@ class Loop:
                 order.done.set_exception(error)
                 raise
             try:
-                if self.unplugged and isinstance(self.teacher.side, BoardSide):
+                if self.unplugged and isinstance(self.teacher.runner, Device):
                     raise LinkError(
                         f"The board on {self._wiring.where} is not connected.", "Plug it in first."
                     )
                 order.do(self.teacher)
                 order.done.set_result(None)
             except Exception as error:
-                if isinstance(error, LinkError):  # Then the board's lesson is gone.
-                    self.teacher.drop()
                 order.done.set_exception(error)
 
     def _idle(self) -> bool:
@@ -207,8 +241,8 @@ class Loop:
     def _check(self, baud_trouble: Callable[[float, float | None], str]) -> None:
         """The warnings that are due. Each is given once, until its cause has gone."""
         self.losses.report()
-        drift = self.teacher.side.drift
-        if drift > ALARM and not (self._drift_told or self.teacher.label or self.teacher.needed):
+        drift = self.teacher.runner.drift
+        if drift > ALARM and not (self._drift_told or self.teacher.runner.lesson):
             log.warning(
                 "Over %.0f%% of recent decisions are unknown. If the sensor has changed, recalibrate.",
                 DRIFT_ALARM * 100,
@@ -217,7 +251,7 @@ class Loop:
         if time.monotonic() < self._next_check:
             return
         self._next_check = time.monotonic() + 0.5
-        wanted, measured = self.teacher.side.model.rate, self.meter.rate(_JUDGE_RATE_AFTER)
+        wanted, measured = self.teacher.runner.model.rate, self.meter.rate(_JUDGE_RATE_AFTER)
         if wanted and measured and differ(measured, wanted) and not self._rate_told:
             self._rate_told = True
             advice = baud_trouble(measured, wanted) or "Expect mistakes until the sensor runs at that rate."
@@ -227,14 +261,11 @@ class Loop:
 
     def _lose_port(self, error: UnpluggedError) -> None:
         if not self.unplugged:
-            log.warning("%s Waiting for it to return.", str(error).partition(". ")[0].rstrip(".") + ".")
+            log.warning("%s Waiting for it to return.", error.cause)
             self.losses.gaps += 1
         self.unplugged, self.latest = True, None
-        if isinstance(host := self.teacher.side, HostSide):
-            sniffing = host.sniffing
-            host.interrupt()
-            if sniffing and not host.sniffing:
-                self._void_sniff()
+        if isinstance(self.teacher.runner, HostRunner):
+            self._gap()
             with self.teacher.forgiving():
                 self.teacher.stop()
 
@@ -243,19 +274,21 @@ class Loop:
         with suppress(EdgeRbfError):
             self.teacher.stop()
 
-    def _set_aside_recalibration(self) -> None:
-        if isinstance(host := self.teacher.side, HostSide) and host.takes:
+    def _set_aside_lesson(self) -> None:
+        runner = self.teacher.runner
+        if not (isinstance(runner, HostRunner) and (lesson := runner.lesson)):
+            return
+        if lesson.learned.total():
             log.warning(
                 "The recalibration lacked %s, so it was not applied. Its recordings are in %s, for "
                 "`edge-rbf teach --recalibrate`.",
-                ", ".join(self.teacher.needed),
-                self._autosave.save_takes(host.takes),
+                ", ".join(lesson.still_needed),
+                self._autosave.save_takes(lesson, runner.air),
             )
-            host.abort_lesson()
-            self.teacher.drop()
+        runner.abort()
 
     def _wind_up(self) -> None:
         with self.teacher.forgiving():
             self.teacher.stop()
-        self._set_aside_recalibration()
+        self._set_aside_lesson()
         self.losses.report(last=True)

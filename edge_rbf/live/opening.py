@@ -6,19 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import serial
-
 from edge_rbf.errors import LinkError
-from edge_rbf.link.ports import POLL_SECONDS, open_port
+from edge_rbf.link.ports import Port, open_port
 
 _RETRY_SECONDS = 0.1
-
-
-class _PseudoTerminal(serial.Serial):
-    def _reset_input_buffer(self) -> None:
-        """pyserial calls this as it opens a port. A program may have begun to write while we were starting."""
-        if not self.in_waiting:  # Flushing nothing still tells the other end that we are here.
-            super()._reset_input_buffer()  # type: ignore[misc]
 
 
 def is_pseudo_terminal(where: str) -> bool:
@@ -26,15 +17,17 @@ def is_pseudo_terminal(where: str) -> bool:
     return bool(re.fullmatch(r"/dev/(pts/|ttys)\d+", where))
 
 
-def open_sensor(where: str, baud: int) -> serial.Serial:
+def open_sensor(where: str, baud: int) -> Port:
     """As `open_port`, but frames that wait in a pseudo-terminal are kept."""
     with suppress(OSError, ValueError):  # Then open_port says what is wrong.
         if is_pseudo_terminal(str(Path(where).resolve())):
-            return _PseudoTerminal(where, baud, timeout=POLL_SECONDS, write_timeout=5, exclusive=True)
+            from edge_rbf.live.pseudo_terminal import PseudoTerminal  # Windows lacks what it imports.
+
+            return PseudoTerminal(where, baud)
     return open_port(where, baud)
 
 
-def reopen(where: str, baud: int, patience: float, go_on: Callable[[], bool]) -> serial.Serial | None:
+def reopen(where: str, baud: int, patience: float, go_on: Callable[[], bool]) -> Port | None:
     """The port, once it is back. None if `go_on` says to stop first."""
     give_up = time.monotonic() + patience
     while go_on():

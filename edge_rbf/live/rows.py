@@ -10,10 +10,10 @@ import numpy as np
 
 from edge_rbf.arrays import Flags, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.link.streaming import Answers
 from edge_rbf.model.decisions import Decisions, vote
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
+from edge_rbf.runner.base import Answers
 
 #: One decision: source, time, label, nearest, confidence, novelty and, for EMG, strength.
 Row = dict[str, Any]
@@ -35,7 +35,7 @@ class Rows:
 
     def of(self, answers: Answers, model: Model, labels: Sequence[str]) -> list[Row]:
         """`labels` may hold a class that the board is learning and `model` lacks as yet."""
-        if answers.gaps or labels != self._labels:
+        if answers.fresh or labels != self._labels:
             self._labels = labels
             self._start_vote()
         raw, count = answers.raw, len(answers.frame)

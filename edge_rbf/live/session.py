@@ -21,7 +21,7 @@ from edge_rbf.live.loop import ALARM, Loop, Order, Wiring
 from edge_rbf.live.opening import open_sensor
 from edge_rbf.live.rates import Losses
 from edge_rbf.live.rows import Row, Rows
-from edge_rbf.live.teacher import Teacher, take_length
+from edge_rbf.live.teacher import Teacher, take_windows
 from edge_rbf.model.file import load
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.reader import Columns
@@ -44,7 +44,7 @@ class Status:
     #: The share of recent decisions that were unknown, and whether that calls for a recalibration.
     drift: float
     drifted: bool
-    #: The class that is being taught, and the share of its frames that have come.
+    #: The class that is being taught, and the share of its windows that have come.
     teaching: str | None
     taught: float
     #: The classes that an open recalibration lacks.
@@ -89,12 +89,12 @@ class LiveSession:
         self.port = port
         self._autosave = Autosave(original, output)
         self._failure: BaseException | None = None
-        rows, length = Rows(model, port, vote), take_length(model, lesson)
+        rows, windows = Rows(model, port, vote), take_windows(model, lesson)
         _rehearse(model)
         with ExitStack() as resources:
             where = _start_emulator(model, port, replay, resources)
             self._loop = Loop(
-                model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, length
+                model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, windows
             )
             opened = open_sensor(where, baud)
             self._resources = resources.pop_all()
@@ -121,29 +121,29 @@ class LiveSession:
     @property
     def model(self) -> Model:
         """With all that has been taught."""
-        return self._loop.teacher.side.model
+        return self._loop.teacher.runner.model
 
     @property
     def running(self) -> bool:
         return self._thread.is_alive()
 
     def status(self) -> Status:
-        loop, teacher = self._loop, self._loop.teacher
-        side = teacher.side
+        loop, runner = self._loop, self._loop.teacher.runner
+        lesson, front, wanted = runner.lesson, runner.model.front, runner.schedule.wanted
         return Status(
-            model=side.model,
-            classifier=side.name,
+            model=runner.model,
+            classifier=runner.name,
             unplugged=loop.unplugged,
             latest=loop.latest,
-            levels=side.levels(),
+            levels=loop.levels(),
             rate=loop.meter.rate(),
             losses=replace(loop.losses),
-            drift=side.drift / 255,
-            drifted=side.drift > ALARM,
-            teaching=teacher.label,
-            taught=min(side.gathered / teacher.length, 1.0),
-            needed=teacher.needed,
-            sniffed=side.since_restart if side.sniffing else None,
+            drift=runner.drift / 255,
+            drifted=runner.drift > ALARM,
+            teaching=lesson.label if lesson else None,
+            taught=min(lesson.windows / loop.teacher.windows, 1.0) if lesson else 0.0,
+            needed=lesson.still_needed if lesson else (),
+            sniffed=front.window - wanted if front.once and wanted else None,
             saved=self._autosave.path,
         )
 

@@ -1,4 +1,4 @@
-"""Lessons from a live sensor, the same whichever side learns them."""
+"""Lessons from a live sensor: each take ends by itself, and each change is saved at once."""
 
 import logging
 from collections.abc import Iterator
@@ -6,109 +6,96 @@ from contextlib import contextmanager
 
 from edge_rbf.errors import DataError, EdgeRbfError, LinkError, ModelError
 from edge_rbf.frontend.durations import Duration, to_frames
-from edge_rbf.frontend.slow import SniffFront
-from edge_rbf.limits import MAX_LABEL_BYTES
 from edge_rbf.live.autosave import Autosave
-from edge_rbf.live.side import Side
-from edge_rbf.model.labels import is_label
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
+from edge_rbf.runner.base import Runner
+from edge_rbf.runner.checks import require_learned
 
 log = logging.getLogger(__name__)
 
 _USUAL_SECONDS, _LEAST_WINDOWS = 3.0, 5
 
 
-def take_length(model: Model, lesson: Duration | None) -> int:
-    """How many frames are gathered of a class at a time."""
+def take_windows(model: Model, lesson: Duration | None) -> int:
+    """How many windows are learned of a class at a time."""
     front = model.front
-    if isinstance(front, SniffFront):
-        return front.window
-    if lesson is None:
-        return max(round(_USUAL_SECONDS * (model.rate or 0)), front.window + (_LEAST_WINDOWS - 1) * front.hop)
-    if (length := to_frames(lesson, model.rate)) < front.window:
+    if front.once:
+        return 1
+    length = round(_USUAL_SECONDS * (model.rate or 0)) if lesson is None else to_frames(lesson, model.rate)
+    if lesson is not None and length < front.window:
         raise DataError(f"A lesson of {length} frames is shorter than the model's window of {front.window}.")
-    return length
+    return max((length - front.window) // front.hop + 1, _LEAST_WINDOWS * (lesson is None))
 
 
 class Teacher:
-    """Every change to the model goes through here, and is saved at once."""
+    def __init__(self, runner: Runner, autosave: Autosave, windows: int) -> None:
+        self.runner, self.windows, self._autosave = runner, windows, autosave
 
-    def __init__(self, side: Side, autosave: Autosave, length: int) -> None:
-        self.side, self.length = side, length
-        #: The class that is being gathered now.
-        self.label: str | None = None
-        #: The classes that an open recalibration lacks. It is applied when there are none.
-        self.needed: tuple[str, ...] = ()
-        self._autosave = autosave
+    @property
+    def label(self) -> str | None:
+        """The class that is being taught now."""
+        return lesson.label if (lesson := self.runner.lesson) else None
 
     def teach(self, label: str) -> None:
-        self._require_teachable(label)
+        runner = self.runner
+        runner.require_teachable(label)
         self.stop()
-        self.side.start_take(label, self.length, recalibrate=bool(self.needed))
-        self.label = label
+        if runner.lesson:
+            runner.learn_as(label)
+        else:
+            runner.begin()
+            with runner.all_or_nothing():
+                runner.learn_as(label)
+        if runner.model.front.once:
+            runner.restart()
         log.info("Learning %r.", label)
 
     def advance(self) -> None:
         """End the take if it is long enough."""
-        if self.label is not None and self.side.gathered >= self.length:
+        if (lesson := self.runner.lesson) and lesson.windows >= self.windows:
             self.stop()
 
     def stop(self) -> None:
-        """End the take, and learn what it holds."""
-        label, self.label = self.label, None
-        if label is None:
+        """End the take, and keep the lesson unless it is a recalibration that lacks a class."""
+        if not (lesson := self.runner.lesson) or (label := lesson.label) is None:
             return
-        recalibrate = bool(self.needed)
-        try:
-            self.side.end_take()
-        except DataError:
-            if not recalibrate:
-                self.side.abort_lesson()
-            raise
-        self.needed = tuple(name for name in self.needed if name != label)
-        if self.needed:
-            log.info("The recalibration still needs %s.", listing(self.needed))
+        self.runner.learn_as(None)
+        if lesson.still_needed:
+            require_learned(lesson, label)
+            log.info("The recalibration still needs %s.", listing(lesson.still_needed))
             return
-        with self._saving("Recalibrated" if recalibrate else f"Learned {label!r}"):
-            self.side.finish_lesson(recalibrate)
+        with self._saving("Recalibrated" if lesson.recalibrate else f"Learned {label!r}"):
+            self.runner.commit()
 
     def recalibrate(self) -> None:
-        self.side.model.learner()
         self.stop()
-        self.needed = self.needed or self.side.model.labels
-        log.info("Recalibrating. Nothing changes until each of these is taught: %s.", listing(self.needed))
+        if not self.runner.lesson:
+            self.runner.begin(recalibrate=True)
+        needed = self.runner.lesson.still_needed if self.runner.lesson else ()
+        log.info("Recalibrating. Nothing changes until each of these is taught: %s.", listing(needed))
 
     def cancel(self) -> None:
-        """Drop the take and the recalibration, if there is either."""
-        if self.drop():
-            self.side.abort_lesson()
+        if self.runner.lesson:
+            self.runner.abort()
             log.info("Cancelled. The model is as it was.")
 
-    def drop(self) -> bool:
-        """Note that the lesson is gone, and say whether there was one."""
-        was_open = self.label is not None or bool(self.needed)
-        self.label, self.needed = None, ()
-        return was_open
-
     def undo(self) -> None:
-        if self.label is not None or self.needed:
+        if self.runner.lesson:
             self.cancel()
             return
         with self._saving("Undid the last change"):
-            self.side.undo()
+            self.runner.undo()
 
     def restart(self) -> None:
         if self.label is not None:
             raise ModelError(f"{self.label!r} is being taught.", "Stop or cancel that first.")
-        self.side.restart()
+        self.runner.restart()
 
     def forget(self, label: str) -> None:
-        if self.needed:
-            raise ModelError("Finish or cancel the recalibration before you forget a class.")
         self.stop()
         with self._saving(f"Forgot {label!r}"):
-            self.side.forget(label)
+            self.runner.forget(label)
 
     @contextmanager
     def forgiving(self) -> Iterator[None]:
@@ -120,22 +107,8 @@ class Teacher:
         except EdgeRbfError as error:
             log.warning("%s", error)
 
-    def _require_teachable(self, label: str) -> None:
-        """Model.teach would refuse these too, but only after the user's effort."""
-        model = self.side.model
-        head = model.learner()
-        if label in model.labels:
-            return
-        if not is_label(label):
-            raise DataError(f"{label!r} cannot name a class.", f"Give 1 to {MAX_LABEL_BYTES} bytes of text.")
-        if twins := [known for known in model.labels if known.casefold() == label.casefold()]:
-            raise DataError(f"The model spells that class {twins[0]!r}.", "Spell it the same, or rename it.")
-        if self.needed:
-            raise ModelError(f"Finish the recalibration before you add {label!r}.")
-        head.require_room((label,))
-
     @contextmanager
     def _saving(self, what: str) -> Iterator[None]:
-        before = self.side.model
+        before = self.runner.model
         yield
-        log.info("%s. Saved as %s", what, self._autosave.save(before, self.side.model))
+        log.info("%s. Saved as %s", what, self._autosave.save(before, self.runner.model))

@@ -7,16 +7,14 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-import serial
-
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import LinkError
-from edge_rbf.link.connect import probe
-from edge_rbf.link.device import Device
-from edge_rbf.link.ports import UnpluggedError
+from edge_rbf.link.ports import Port, UnpluggedError
 from edge_rbf.link.protocol import TEXT_MARK
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.text_frames import TextFrames
+from edge_rbf.runner.connect import probe
+from edge_rbf.runner.device import Device
 
 #: What may wait to be taken. At 8 channels and 2 kHz it lasts over a minute.
 MOST_BLOCKS, MOST_VALUES = 1 << 16, 1 << 21
@@ -48,14 +46,10 @@ class RunsFirmwareError(LinkError):
     """A port that was taken for one that prints frames, until our firmware spoke on it."""
 
 
-class _EnoughHeard(Exception):
-    """Ends a probe early."""
-
-
 class TextPort:
     """It takes over an open port."""
 
-    def __init__(self, port: serial.Serial) -> None:
+    def __init__(self, port: Port) -> None:
         self.port = port
         self.parser = TextFrames()
         #: The first bytes, in which a board may name its columns.
@@ -77,22 +71,12 @@ class TextPort:
 
     def find_firmware(self, model: Model, stopping: Callable[[], bool]) -> Device | None:
         """The board, if our firmware answers. Frames that come instead end the search, and are kept."""
-        read = self.port.read
 
-        def overhear(size: int = 1) -> bytes:
-            data = read(size)
+        def enough(data: bytes) -> bool:
             self._hear(data)
-            if self.parser.form or stopping():
-                raise _EnoughHeard
-            return data
+            return bool(self.parser.form) or stopping()
 
-        self.port.read = overhear  # type: ignore[method-assign]
-        try:
-            found = probe(self.port, model)
-        except _EnoughHeard:
-            return None
-        finally:
-            del self.port.read
+        found = probe(self.port, model, enough)
         return found if isinstance(found, Device) else None
 
     def start(self) -> None:

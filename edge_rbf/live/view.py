@@ -10,12 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from edge_rbf.arrays import Floats
-from edge_rbf.frontend.slow import SniffFront
-from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.live.controls import CLASS_KEYS, Controls
 from edge_rbf.live.rates import differ
 from edge_rbf.live.session import Status
-from edge_rbf.live.side import baseline_frames
 from edge_rbf.recordings.columns import listing
 from edge_rbf.text import printable
 
@@ -92,7 +89,7 @@ class View:
         if status.levels is None:
             return grid
         low, high = status.levels.T
-        if isinstance(status.model.front, WaveformFront):
+        if status.model.front.high_passed:
             values = (high - low) / 2
             self._loudest = max(self._loudest * _FADE, float(values.max()))
             shares, sign = values / (self._loudest or 1), "\N{PLUS-MINUS SIGN}"
@@ -116,7 +113,7 @@ class View:
         if controls.coming is not None:
             seconds = max(1, math.ceil(controls.starts - time.monotonic()))
             return _plain(f"Get ready for {controls.coming}: {seconds}", "bold yellow")
-        if status.sniffed is not None and isinstance(front, SniffFront):
+        if status.sniffed is not None:
             step = "clean air" if status.sniffed < front.baseline else "expose the sensors now"
             what = "Sniffing" if status.teaching is None else f"Learning {status.teaching}"
             return _plain(f"{what}: {step} ", "bold yellow") + self._bar(
@@ -135,10 +132,10 @@ class View:
     def _keys(self, status: Status) -> list[Text]:
         model = status.model
         actions = [("n", "new class"), ("r", "recalibrate"), ("u", "undo")] if model.learns else []
-        if isinstance(model.front, SniffFront):
+        if model.front.once:
             actions.append(("s", "sniff"))
         else:
-            actions.append(("z", "re-zero in clean air" if baseline_frames(model) else "re-zero"))
+            actions.append(("z", "re-zero in clean air" if model.front.baseline else "re-zero"))
         classes = list(zip(CLASS_KEYS, model.labels, strict=False)) if model.learns else []
         return [
             Text(lead)

@@ -44,6 +44,11 @@ class Raw:
     value: NDArray[Any]
 
     @classmethod
+    def empty(cls) -> "Raw":
+        none = np.zeros(0, np.int64)
+        return cls(none, none > 0, none, none, none, none)
+
+    @classmethod
     def joined(cls, parts: Sequence["Raw"]) -> "Raw":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 

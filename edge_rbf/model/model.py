@@ -19,7 +19,6 @@ from edge_rbf.model import codec, preparation
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import COST_ONE, Head
-from edge_rbf.model.lesson import Lesson, plan_lesson
 from edge_rbf.model.preparation import Recordings
 from edge_rbf.model.projection import Projection
 from edge_rbf.model.target import MAX_DECIMALS, with_target
@@ -173,23 +172,19 @@ class Model:
         result: Floats = np.clip(level - strength.low, 0, strength.span) * 255 / strength.span
         return result
 
+    # These two are the manual's shorthands for the host's runner, and the only imports that run upward.
+
     def predict(self, recordings: Recordings) -> Decisions:
         """In float. `edge_rbf.predict` also runs the integer path, ONNX or a board."""
-        prepared = self.prepare(recordings)
-        return Decisions.of(self, prepared, [self.features(r.frames) for r in prepared], self.decide)
+        from edge_rbf.runner.backends import predict
 
-    def lesson(self, recordings: Recordings, recalibrate: bool = False) -> Lesson:
-        """What teaching these recordings involves, once it is sure that the model can take them."""
-        return plan_lesson(self.learner(), self.front, self.projection, self.prepare(recordings), recalibrate)
+        return predict(self, recordings)
 
     def teach(self, recordings: Recordings, recalibrate: bool = False) -> "Model":
         """Add to what is known, new labels included. With `recalibrate`, re-learn each class that is given."""
-        lesson = self.lesson(recordings, recalibrate)
-        if lesson.saturated:
-            log.warning("%d windows were beyond the model's range, and were not learned.", lesson.saturated)
-        return replace(
-            self, head=self.learner().learned(lesson.points, lesson.labels, lesson.new_labels, recalibrate)
-        )
+        from edge_rbf.runner.backends import teach
+
+        return teach(self, recordings, recalibrate=recalibrate)
 
     def forget(self, label: str) -> "Model":
         """Without this class. Those after it move down by one."""
@@ -213,10 +208,13 @@ class Model:
 
     def learner(self) -> VebfHead:
         if not isinstance(self.head, VebfHead):
+            if self.target:
+                raise ModelError(
+                    "A regression model cannot learn after training.",
+                    "Train again, with the new recordings added.",
+                )
             raise ModelError(
-                "A regression model cannot learn after training. Train again, with the new recordings added."
-                if self.target
-                else f"This model ({self.classifier}) cannot learn after training. "
-                "Train with --classifier vebf for one that can."
+                f"This model ({self.classifier}) cannot learn after training.",
+                "Train with --classifier vebf for one that can.",
             )
         return self.head

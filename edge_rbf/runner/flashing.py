@@ -8,12 +8,12 @@ from pathlib import Path
 
 from edge_rbf.errors import EdgeRbfError, LinkError
 from edge_rbf.export.c_tables import tables
-from edge_rbf.link.connect import back_up
 from edge_rbf.link.connection import Connection
-from edge_rbf.link.device import Device
 from edge_rbf.link.ports import open_port
 from edge_rbf.link.transport import NotOurFirmwareError, Transport
 from edge_rbf.model.model import Model
+from edge_rbf.runner.connect import back_up
+from edge_rbf.runner.device import Device
 from firmware_export import flash as tools
 from firmware_export.boards import Board, board
 from firmware_export.build import build
@@ -93,5 +93,7 @@ def _confirm(model: Model, factory_crc: int, port: str, keep_copies: bool) -> No
                 f"{port} still runs another model.", "Check that it is the port of the flashed board."
             )
         with Device(Connection(transport, hello, None), ExitStack(), keep_copies) as device:
-            if device.session.has_learned:  # Storage outlives flashing, and held lessons for this very model.
+            if (
+                device.connection.has_learned
+            ):  # Storage outlives flashing, and held lessons for this very model.
                 device.factory_reset()

@@ -1,19 +1,18 @@
 """From the name of a port, or of an emulated board, to a Device."""
 
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-
-import serial
 
 from edge_rbf.errors import LinkError, ModelError
 from edge_rbf.link import backup
 from edge_rbf.link.connection import Connection
-from edge_rbf.link.device import Device
-from edge_rbf.link.ports import open_port
+from edge_rbf.link.ports import Port, open_port
 from edge_rbf.link.protocol import TEXT_MARK
 from edge_rbf.link.transport import NotOurFirmwareError, Transport, UnreadableError
 from edge_rbf.model.model import Model
+from edge_rbf.runner.device import Device
 
 _log = logging.getLogger(__name__)
 
@@ -30,18 +29,20 @@ def connect(where: str, model: Model | None = None) -> Device:
         if emulated:
             where = _start_emulator(board or "native", model, resources)
         transport = Transport(resources.enter_context(open_port(where)))
-        session = Connection(transport, transport.greet(), model)
-        return Device(session, resources.pop_all(), keep_copies=not emulated)
+        connection = Connection(transport, transport.greet(), model)
+        return Device(connection, resources.pop_all(), keep_copies=not emulated)
 
 
-def probe(port: serial.Serial, model: Model | None = None) -> Device | bytes:
+def probe(
+    port: Port, model: Model | None = None, enough: Callable[[bytes], bool] = lambda data: False
+) -> Device | bytes:
     """A Device if our firmware answers on this open port, and otherwise the bytes that came instead.
 
     A board that prints readings is told within a second, and a silent one in four. The port stays open.
     """
     transport = Transport(port)
     try:
-        hello = transport.greet(quickly=True)
+        hello = transport.greet(quickly=True, enough=enough)
     except NotOurFirmwareError as error:
         return error.heard
     return Device(Connection(transport, hello, model), ExitStack())
@@ -62,7 +63,7 @@ def back_up(where: str) -> Path | None:
                 _log.warning("The board runs a model but does not answer, so its learning was not copied.")
             return None
         with board:
-            return backup.save_copy(board.model) if board.session.has_learned else None
+            return backup.save_copy(board.model) if board.connection.has_learned else None
 
 
 def _start_emulator(board: str, model: Model | None, resources: ExitStack) -> str:

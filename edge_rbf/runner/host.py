@@ -1,0 +1,126 @@
+"""The host as a runner. It predicts in float, in a board's integers or in ONNX, and learns in float."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_rbf.arrays import Floats, Texts
+from edge_rbf.errors import ModelError
+from edge_rbf.frontend.front import Stream
+from edge_rbf.model.decisions import Raw
+from edge_rbf.model.model import Model
+from edge_rbf.model.projection import POINT_LIMIT
+from edge_rbf.recordings.recording import Recording
+from edge_rbf.runner.base import Runner
+from edge_rbf.runner.lesson import Lesson
+
+#: How to start a stream, what it is fed for given frames, and how its windows are decided.
+_Arithmetic = tuple[Callable[[], Stream], Callable[[Floats], Any], Callable[[Model, Any], Raw]]
+
+
+def _arithmetic(model: Model, on: str) -> _Arithmetic:
+    if on == "float":
+        return model.front.stream, np.asarray, Model.decide
+    if on == "int":
+        from edge_rbf.export import integer, integer_front
+
+        return partial(integer_front.integer_stream, model.front), model.front.samples, integer.decide
+    from edge_rbf.export import onnx_model, onnx_run
+
+    session = onnx_run.open_session(onnx_model.to_onnx(model, int8=on == "onnx-int8"))
+    return partial(onnx_run.OnnxStream, session, model.front.window), np.asarray, onnx_run.decide
+
+
+class HostRunner(Runner):
+    """A lesson's windows are gathered as they come, and learned when it is kept."""
+
+    name = "the host"
+    #: The frames that a sliding e-nose took for its baseline.
+    air: Floats
+
+    def __init__(self, model: Model, on: str = "float") -> None:
+        super().__init__(model)
+        self._on, self._history, self._fine_drift = on, [model], 0
+        self._new_stream, self._fed, self._decider = _arithmetic(model, on)
+        self._air_frames = 0 if model.front.once else model.front.baseline
+        self._restart()
+
+    @property
+    def model(self) -> Model:
+        return self._history[-1]
+
+    def _push(self, frames: Floats, decide: bool) -> NDArray[Any]:
+        if missing := self._air_frames - len(self.air):
+            self.air = np.concatenate([self.air, frames[:missing]])
+        if (lesson := self.lesson) and lesson.label is not None:
+            windows = self._take.feed(frames)
+            self._gather(lesson, windows, np.full(len(windows), lesson.label))
+        return self._stream.feed(self._fed(frames)) if decide else frames[:0]
+
+    def _decide(self, windows: NDArray[Any]) -> Raw:
+        return self._decider(self.lesson.before if self.lesson else self.model, windows)
+
+    def _decide_in_turn(self, windows: NDArray[Any]) -> Raw:
+        raw, shift = self._decide(windows) if len(windows) else Raw.empty(), self.model.drift_shift
+        for unknown in raw.unknown.tolist():  # as the runtime's erbf_drift
+            self._fine_drift += (65535 * unknown - self._fine_drift) >> shift
+        self.drift = self._fine_drift >> 8
+        return raw
+
+    def _gap(self) -> None:
+        self._stream.gap()
+        self._take.gap()
+
+    def _restart(self) -> None:
+        self._stream, self._take = self._new_stream(), self._new_stream()
+        self.air = np.empty((0, len(self.model.channels)))
+
+    def _begin(self, lesson: Lesson, forget: Sequence[str]) -> None:
+        if self._on != "float":
+            raise ModelError(
+                f"{self._on} only predicts.",
+                "Teach in float, or in a board's integers with --on emulated:native.",
+            )
+
+    def _learn_as(self, lesson: Lesson, label: str | None) -> None:
+        """A take starts as after a gap, but on a stream of its own, so that decisions do not pause."""
+        self._take = copy(self._stream)
+        self._take.gap()
+
+    def _replay(self, recording: Recording) -> None:
+        if recording.frame_labels is None:
+            super()._replay(recording)
+        else:  # A shuffled table's label changes with every row, and a call for each would be slow.
+            self._gather(self._open_lesson(), self.model.features(recording.frames), recording.frame_labels)
+
+    def _gather(self, lesson: Lesson, windows: NDArray[Any], labels: Texts) -> None:
+        points = self.model.projection(windows)
+        usable = (np.abs(windows).max(axis=1) < 32767) & (np.abs(points).max(axis=1) < POINT_LIMIT)
+        lesson.windows += len(windows)
+        lesson.learned.update(labels[usable].tolist())
+        lesson.refused.update(labels[~usable].tolist())
+        lesson.points.append((points[usable], labels[usable]))
+
+    def _draft(self, lesson: Lesson) -> Model:
+        if not lesson.learned.total():
+            return lesson.before
+        points, labels = map(np.concatenate, zip(*lesson.points, strict=True))
+        names, codes = np.unique(labels, return_inverse=True)
+        indices = np.array([lesson.labels.index(name) for name in names.tolist()])[codes]
+        head = lesson.before.learner().learned(points, indices, lesson.new_labels, lesson.recalibrate)
+        return replace(lesson.before, head=head)
+
+    def _keep(self, lesson: Lesson, after: Model) -> None:
+        self._history.append(after)
+        if lesson.recalibrate:
+            self._fine_drift = self.drift = 0
+
+    def _undo(self) -> None:
+        if len(self._history) == 1:
+            raise ModelError("There is nothing to undo: the model is as it was when this session began.")
+        self._history.pop()

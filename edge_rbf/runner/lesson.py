@@ -1,0 +1,43 @@
+"""All the state of an open lesson, wherever it is learned."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from edge_rbf.arrays import Floats, Texts
+from edge_rbf.model.model import Model
+
+
+@dataclass(frozen=True)
+class Taught:
+    """How many windows a lesson learned, and how many it refused as beyond the model's range."""
+
+    learned: int
+    refused: int
+
+
+@dataclass(eq=False)
+class Lesson:
+    #: What it starts from: the runner's model, less the classes that it forgets.
+    before: Model
+    recalibrate: bool
+    new_labels: tuple[str, ...] = ()
+    #: The windows of each class that it has been asked to learn.
+    learned: Counter[str] = field(default_factory=Counter)
+    refused: Counter[str] = field(default_factory=Counter)
+    #: The class that is being taught, the frame at which that began, and the windows since.
+    label: str | None = None
+    since: int = 0
+    windows: int = 0
+    #: The frames that were fed as each class, in stretches with no gap.
+    takes: list[tuple[str, list[Floats]]] = field(default_factory=list)
+    #: On the host, which learns only at the end: the windows so far, projected, and their classes.
+    points: list[tuple[Floats, Texts]] = field(default_factory=list)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.before.labels + self.new_labels
+
+    @property
+    def still_needed(self) -> tuple[str, ...]:
+        """The classes that a recalibration has had no window of."""
+        return tuple(name for name in self.before.labels if self.recalibrate and not self.learned[name])
