@@ -7,6 +7,7 @@ import pytest
 
 from edge_rbf import Recording, evaluate, predict, read, simulate, train
 from edge_rbf.errors import DataError
+from edge_rbf.runner.host import HostRunner
 from edge_rbf.training.estimate import estimate
 from edge_rbf.training.options import TrainOptions
 from edge_rbf.training.trainer import Trainer
@@ -181,7 +182,7 @@ def test_a_few_sniffs_a_class_do_not_make_later_ones_strange(sniffs, options):
 def test_a_column_that_was_constant_never_stops_a_lesson():
     rows = np.column_stack([np.random.default_rng(0).normal(size=40) + 9 * (np.arange(40) % 2), np.zeros(40)])
     model = train(Recording(rows, frame_labels=np.arange(40) % 2), "table")
-    assert model.lesson(Recording(rows[:1] + np.array([0, 3e4]), "0")).saturated == 0
+    assert HostRunner(model).teach(Recording(rows[:1] + np.array([0, 3e4]), "0")).refused == 0
 
 
 def test_a_spreadsheets_error_is_no_comment_and_concentration_is_no_feature(tmp_path):

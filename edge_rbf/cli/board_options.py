@@ -1,9 +1,10 @@
-"""Options that `build`, `emulate` and `flash` share."""
+"""Options that the commands for boards share."""
 
 from typing import IO
 
 import click
 
+port_option = click.option("--port", required=True, help="A serial port or a pyserial URL.")
 board_option = click.option(
     "--board", default="native", show_default=True, help="One of those that `edge-rbf boards` lists."
 )

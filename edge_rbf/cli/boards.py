@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from edge_rbf.cli.show import say
+
 
 @click.command()
 @click.option(
@@ -14,15 +16,12 @@ import click
 )
 def command(sketch: Path | None) -> None:
     """List the boards, with their flash, RAM and storage in bytes."""
-    from edge_rbf.text import printable
     from firmware_export.boards import board, board_names
 
     if sketch:
         from firmware_export.arduino import write_stream_sketch
 
-        click.echo(
-            printable(f"Wrote {write_stream_sketch(sketch)}. Set its channels and rate, and upload it.")
-        )
+        say(f"Wrote {write_stream_sketch(sketch)}. Set its channels and rate, and upload it.")
         return
     click.echo(f"{'board':10}{'flash':>10}{'RAM':>9}{'storage':>13}  what it is")
     for one in map(board, board_names()):

@@ -5,6 +5,7 @@ import json
 import click
 
 from edge_rbf.cli.board_options import board_option, sensor_code_option
+from edge_rbf.cli.show import say
 
 
 @click.command()
@@ -20,7 +21,6 @@ def command(model: str, board: str, sensor_code: str | None, output: str | None,
     from edge_rbf import load
     from edge_rbf.export.c_tables import tables
     from edge_rbf.files import write_atomically
-    from edge_rbf.text import printable
     from firmware_export.build import build
     from firmware_export.pace import require_pace
     from firmware_export.usage import budget, describe
@@ -34,4 +34,4 @@ def command(model: str, board: str, sensor_code: str | None, output: str | None,
     if as_json:
         click.echo(json.dumps({**budget(image, pace), "path": path}))
     else:
-        click.echo(printable(f"{describe(image, pace)}\nFirmware {path}"))
+        say(f"{describe(image, pace)}\nFirmware {path}")

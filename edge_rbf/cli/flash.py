@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edge_rbf.cli.board_options import sensor_code_option
+from edge_rbf.cli.show import say
 
 
 @click.command()
@@ -24,9 +25,8 @@ def command(model: str, board: str, port: str, sensor_code: str | None, drive: P
     """
     from edge_rbf import load
     from edge_rbf.runner.flashing import flash
-    from edge_rbf.text import printable
 
     loaded = load(model)
     flash(loaded, board, port, sensor_code, drive)
     knows = ", ".join(loaded.labels)
-    click.echo(printable(f"The board on {port} runs {model} (fingerprint {loaded.fingerprint:08x}): {knows}"))
+    say(f"The board on {port} runs {model} (fingerprint {loaded.fingerprint:08x}): {knows}")

@@ -2,10 +2,13 @@
 
 import click
 
+from edge_rbf.cli.board_options import port_option
+from edge_rbf.cli.show import say
+
 
 @click.command()
 @click.argument("model", required=False)
-@click.option("--port", required=True, help="A serial port or a pyserial URL.")
+@port_option
 @click.option("-o", "--output", required=True, metavar="NEW_MODEL", help="The model file to write.")
 def command(model: str | None, port: str, output: str) -> None:
     """Read a board's model, with all that it has learned, into a file.
@@ -13,9 +16,8 @@ def command(model: str | None, port: str, output: str) -> None:
     If MODEL is given, the board must run that model or one taught from it.
     """
     from edge_rbf import connect, load
-    from edge_rbf.text import printable
 
     with connect(port, load(model) if model else None) as board:
         pulled = board.pull()
     pulled.save(output)
-    click.echo(printable(f"Wrote {output}, which knows: {', '.join(pulled.labels)}"))
+    say(f"Wrote {output}, which knows: {', '.join(pulled.labels)}")

@@ -2,10 +2,13 @@
 
 import click
 
+from edge_rbf.cli.board_options import port_option
+from edge_rbf.cli.show import say
+
 
 @click.command()
 @click.argument("model", required=False)
-@click.option("--port", required=True, help="A serial port or a pyserial URL.")
+@port_option
 @click.option("--undo", is_flag=True, help="Take back the last lesson, push or factory reset.")
 @click.option("--factory", is_flag=True, help="Go back to the model as it was flashed.")
 def command(model: str | None, port: str, undo: bool, factory: bool) -> None:
@@ -17,11 +20,10 @@ def command(model: str | None, port: str, undo: bool, factory: bool) -> None:
     if undo == factory:
         raise click.UsageError("Give either --undo or --factory.")
     from edge_rbf import connect, load
-    from edge_rbf.text import printable
 
     with connect(port, load(model) if model else None) as board:
         if undo:
             board.undo()
         else:
             board.factory_reset()
-        click.echo(printable(f"The board now knows: {', '.join(board.labels)}"))
+        say(f"The board now knows: {', '.join(board.labels)}")

@@ -23,18 +23,9 @@ class IntegerFilter:
             self._started = True
         output = np.empty((front.lanes, len(samples)), np.int32)
         shifts = (front.level_bits, filters.highpass_shift, front.level_bits - front.gain_bits)
-        tune, width = filters.notch[0] if len(filters.notch) else (0, 0)  # Zeros leave the signal as it is.
+        tune, width = filters.notch[0].tolist() if len(filters.notch) else (0, 0)  # Zeros change nothing.
         top = (1 << (front.signal_bits - 1)) - 1
-        _run(
-            np.ascontiguousarray(samples),
-            self._state,
-            shifts,
-            top,
-            int(tune),
-            int(width),
-            filters.bands,
-            output,
-        )
+        _run(np.ascontiguousarray(samples), self._state, shifts, top, tune, width, filters.bands, output)
         return output
 
 

@@ -1,6 +1,6 @@
 """The front ends in a board's arithmetic. Windows and sums are the float ones; only what rounds is here."""
 
-from functools import partial, singledispatch
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,20 +18,15 @@ from edge_rbf.frontend.waveform import WaveformFront, WaveformStream
 _ONE_SHORT = ("mav", "wl", "nd")
 
 
-@singledispatch
 def integer_stream(front: Front) -> Stream:
     """Fed `front.samples(frames)`, it gives exactly a board's features."""
-    raise NotImplementedError(type(front))
+    lowerings: dict[Any, Any] = {WaveformFront: _IntegerWaveformStream}
+    stream: Stream = lowerings.get(type(front), _level_stream)(front)
+    return stream
 
 
-@integer_stream.register
-def _(front: LevelFront) -> Stream:
+def _level_stream(front: LevelFront) -> Stream:
     return front.stream_in(Arithmetic(partial(_levels, front.levels), _divide))
-
-
-@integer_stream.register
-def _(front: WaveformFront) -> Stream:
-    return _IntegerWaveformStream(front)
 
 
 def measure_constants(front: WaveformFront, kind: int) -> tuple[int, int]:

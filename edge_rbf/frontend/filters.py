@@ -83,15 +83,8 @@ def design(rate: float, mains: float | None, bands: list[tuple[float, float]]) -
     if mains:
         heard = abs(mains - rate * round(mains / rate))  # At a low rate, hum folds down to here.
         if 3 <= heard <= rate / 2 - 3:
-            notch = [
-                [
-                    2 * np.sin(np.pi * heard / rate),
-                    2 * np.tan(np.pi * 4 / rate) / (1 + np.tan(np.pi * 4 / rate)),
-                ]
-            ]
-            notch[0][1] = min(
-                notch[0][1], 1 - notch[0][0] ** 2 / 4
-            )  # Near half the rate it must be narrower.
+            tune, slope = 2 * np.sin(np.pi * heard / rate), np.tan(np.pi * 4 / rate)
+            notch = [[tune, min(2 * slope / (1 + slope), 1 - tune**2 / 4)]]  # Narrower near half the rate.
     tuned = [_band(low, high, rate) for low, high in bands]
     return Filters(
         shift, *(np.maximum(np.round(np.array(rows) * ONE), 1).astype(np.int64) for rows in (notch, tuned))

@@ -21,6 +21,7 @@ def emulator(
     replay: Sequence[Recording] | None = None,
     storage: Path | None = None,
     sensor_code: str | None = None,
+    bootloader: bool = True,
 ) -> Emulator:
     numbers = tables(model)
     image = build(numbers, board_name, sensor_code)
@@ -36,4 +37,4 @@ def emulator(
         lifted = samples - samples.min()
         if model.front.high_passed and suits_adc(lifted, image.board):
             samples = samples if suits_adc(samples, image.board) else lifted
-    return Emulator(image, storage, samples, bootloader=has_bootloader(image.board))
+    return Emulator(image, storage, samples, bootloader=bootloader and has_bootloader(image.board))

@@ -3,7 +3,6 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
 
 import serial
 from serial.tools.list_ports import comports
@@ -16,23 +15,6 @@ from firmware_export.boards import board_names
 #: The longest that a read waits.
 POLL_SECONDS = 0.02
 _WRITE_SECONDS = 5.0
-
-
-class Port(Protocol):
-    """What is used of pyserial's."""
-
-    timeout: float | None
-    baudrate: int
-
-    @property
-    def name(self) -> str | None: ...
-    @property
-    def is_open(self) -> bool: ...
-    @property
-    def in_waiting(self) -> int: ...
-    def read(self, size: int, /) -> bytes: ...
-    def write(self, data: bytes, /) -> int | None: ...
-    def close(self) -> None: ...
 
 
 class UnpluggedError(LinkError):
@@ -50,12 +32,12 @@ def open_port(where: str, baud: int = BAUD) -> serial.Serial:
         raise LinkError(_why_it_does_not_open(where, error)) from error
 
 
-def may_reset(port: Port) -> bool:
+def may_reset(port: serial.Serial) -> bool:
     """Opening a serial port resets many boards. Opening a socket does not."""
     return "://" not in str(port.name)
 
 
-def read_waiting(port: Port) -> bytes:
+def read_waiting(port: serial.Serial) -> bytes:
     """What has arrived. If nothing has, it waits up to POLL_SECONDS."""
     with _in_use(port):
         if not isinstance(port, protocol_socket.Serial):
@@ -69,13 +51,13 @@ def read_waiting(port: Port) -> bytes:
             port.timeout = POLL_SECONDS
 
 
-def write(port: Port, data: bytes) -> None:
+def write(port: serial.Serial, data: bytes) -> None:
     with _in_use(port):
         port.write(data)
 
 
 @contextmanager
-def _in_use(port: Port) -> Iterator[None]:
+def _in_use(port: serial.Serial) -> Iterator[None]:
     if not port.is_open:
         raise LinkError(f"{port.name} has been closed.", "Connect again.")
     try:

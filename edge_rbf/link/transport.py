@@ -6,6 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+import serial
+
 from edge_rbf.errors import LinkError
 from edge_rbf.link import ports, protocol
 from edge_rbf.link.protocol import Command, Hello, Status
@@ -75,7 +77,7 @@ class UnreadableError(LinkError):
 class Transport:
     """One request at a time, sent again until its reply comes."""
 
-    def __init__(self, port: ports.Port) -> None:
+    def __init__(self, port: serial.Serial) -> None:
         self.port = port
         self.where = str(port.name)
         #: Reports from the board's own sensor that nobody has taken yet.

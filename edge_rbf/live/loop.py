@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import serial
 
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import EdgeRbfError, LinkError
-from edge_rbf.link.ports import Port, UnpluggedError
+from edge_rbf.link.ports import UnpluggedError
 from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
 from edge_rbf.live.rates import Losses, RateMeter, differ
@@ -25,7 +26,7 @@ from edge_rbf.live.teacher import Teacher
 from edge_rbf.live.text_port import Block, RunsFirmwareError, TextPort
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.model import Model
-from edge_rbf.recordings.reader import Columns
+from edge_rbf.recordings.columns import Columns
 from edge_rbf.runner.base import Answers
 from edge_rbf.runner.device import Device
 from edge_rbf.runner.host import HostRunner
@@ -79,7 +80,7 @@ class Loop:
         recent, self._levels_asked = self._recent, time.monotonic()
         return np.column_stack([recent.min(axis=0), recent.max(axis=0)]) if len(recent) else None
 
-    def run(self, port: Port | None) -> None:
+    def run(self, port: serial.Serial | None) -> None:
         wiring, unanswered = self._wiring, 0
         log.info("Listening to %s.", wiring.where)
         try:

@@ -12,6 +12,8 @@ from edge_rbf.link.ports import POLL_SECONDS
 
 
 class PseudoTerminal:
+    """It has what we use of `serial.Serial`."""
+
     #: Reading takes all that has come, so nobody needs to ask.
     in_waiting = 1 << 16
 

@@ -9,12 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import serial
 
 from edge_rbf.arrays import Floats
 from edge_rbf.choices import BAUD
 from edge_rbf.errors import DataError, LinkError
 from edge_rbf.files import PathLike, make_folder
-from edge_rbf.link.ports import Port, UnpluggedError, open_port
+from edge_rbf.link.ports import UnpluggedError, open_port
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
 from edge_rbf.live.quality import faults
 from edge_rbf.live.rates import Losses, differ
@@ -94,7 +95,7 @@ class Recorder:
     def _make_folder(self) -> None:
         make_folder(self._folder)
 
-    def _listen_to(self, port: Port) -> None:
+    def _listen_to(self, port: serial.Serial) -> None:
         text = TextPort(port)
         self._source = Sensor(text, Losses(), self._all_columns)
         self._spare = None

@@ -6,13 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from edge_rbf.arrays import Flags, Ints
-from edge_rbf.errors import DataError
-from edge_rbf.model.decisions import Decisions, vote
+from edge_rbf.model.decisions import Decisions, Raw, require_vote, vote
 from edge_rbf.model.model import Model
-from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.base import Answers
 
 #: One decision: source, time, label, nearest, confidence, novelty and, for EMG, strength.
@@ -23,41 +18,25 @@ MOST_ROWS = 1 << 16
 
 class Rows:
     def __init__(self, model: Model, source: str, votes: int | None) -> None:
-        if votes is not None and model.target:
-            raise DataError("Numbers cannot vote, and this is a regression model.", "Leave out --vote.")
-        self._source = Recording(np.empty((0, 1)), source=source)
-        self._votes = 1 if votes is None else votes
+        if votes is not None:
+            require_vote(votes, bool(model.target))
+        self._source, self._votes, self._earlier = source, votes or 1, Raw.empty()
         self._labels: Sequence[str] = ()
-        self._nearest: Ints
-        self._unknown: Flags
-        self._start_vote()
-        vote(self._nearest, self._unknown, self._nearest, self._votes)  # It refuses a size that is too large.
 
     def of(self, answers: Answers, model: Model, labels: Sequence[str]) -> list[Row]:
         """`labels` may hold a class that the board is learning and `model` lacks as yet."""
-        if answers.fresh or labels != self._labels:
-            self._labels = labels
-            self._start_vote()
-        raw, count = answers.raw, len(answers.frame)
-        if not count:
+        if not (count := len(answers.frame)):
             return []
-        nearest, unknown = raw.nearest, raw.unknown
+        if answers.fresh or labels != self._labels:
+            self._labels, self._earlier = labels, Raw.empty()
+        raw = answers.raw
         if self._votes > 1:
-            ballots, doubts = np.append(self._nearest, nearest), np.append(self._unknown, unknown)
-            self._nearest, self._unknown = ballots[-self._votes :], doubts[-self._votes :]
-            nearest, unknown = vote(ballots, doubts, 0 * ballots, self._votes)
-            nearest, unknown = nearest[-count:], unknown[-count:]
-        decisions = replace(
-            Decisions.from_raw(model, [(self._source, replace(raw, nearest=0 * nearest))]),
-            time=answers.frame / (model.rate or 1.0),
-            nearest=np.array(labels)[nearest],
-            unknown=unknown,
-        )
-        columns = decisions.columns()
+            ballots = Raw.joined([self._earlier, raw])
+            self._earlier = Raw(*(values[-self._votes :] for values in vars(ballots).values()))
+            nearest, unknown = vote(ballots.nearest, ballots.unknown, 0 * ballots.nearest, self._votes)
+            raw = replace(raw, nearest=nearest[-count:], unknown=unknown[-count:])
+        columns = Decisions.at(answers.frame, raw, model, labels, self._source).columns()
         return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-
-    def _start_vote(self) -> None:
-        self._nearest, self._unknown = np.empty(0, np.int64), np.empty(0, np.bool_)
 
 
 class Outbox:

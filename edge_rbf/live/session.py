@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import serial
 
 from edge_rbf.arrays import Floats
 from edge_rbf.choices import BAUD
@@ -24,8 +25,9 @@ from edge_rbf.live.rows import Row, Rows
 from edge_rbf.live.teacher import Teacher, take_windows
 from edge_rbf.model.file import load
 from edge_rbf.model.model import Model
-from edge_rbf.recordings.reader import Columns
+from edge_rbf.recordings.columns import Columns
 from edge_rbf.recordings.recording import Recording
+from edge_rbf.runner.connect import port_of
 
 
 @dataclass(frozen=True)
@@ -90,17 +92,17 @@ class LiveSession:
         self._autosave = Autosave(original, output)
         self._failure: BaseException | None = None
         rows, windows = Rows(model, port, vote), take_windows(model, lesson)
+        if replay is not None and not port.startswith("emulated"):
+            raise DataError("Only an emulated board replays a recording.", "Give --port emulated:native.")
         _rehearse(model)
         with ExitStack() as resources:
-            where = _start_emulator(model, port, replay, resources)
+            where = resources.enter_context(port_of(port, model, replay=replay))
             self._loop = Loop(
                 model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, windows
             )
             opened = open_sensor(where, baud)
             self._resources = resources.pop_all()
-        self._thread = threading.Thread(
-            target=self._run, args=(lambda: self._loop.run(opened),), name="edge-rbf live", daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, args=(opened,), name="edge-rbf live", daemon=True)
         self._thread.start()
 
     def __enter__(self) -> Self:
@@ -194,10 +196,10 @@ class LiveSession:
         if failure:
             raise failure
 
-    def _run(self, run: Callable[[], None]) -> None:
+    def _run(self, port: serial.Serial) -> None:
         try:
             with self._resources:
-                run()
+                self._loop.run(port)
         except BaseException as error:
             self._failure = error
         finally:
@@ -217,15 +219,3 @@ def _rehearse(model: Model) -> None:
     model.decide(model.features(np.zeros((model.front.window, len(model.channels)))))
     if model.learns:
         model.learner().learned(np.zeros((1, model.head.dims)), np.zeros(1, np.int64), (), recalibrate=False)
-
-
-def _start_emulator(model: Model, port: str, replay: Sequence[Recording] | None, resources: ExitStack) -> str:
-    """The port to open."""
-    kind, _, board = port.partition(":")
-    if kind != "emulated":
-        if replay is not None:
-            raise DataError("Only an emulated board replays a recording.", "Give --port emulated:native.")
-        return port
-    from edge_rbf.link.emulation import emulator
-
-    return resources.enter_context(emulator(model, board or "native", replay)).port

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from edge_rbf.errors import DataError
-from edge_rbf.limits import MAX_LABEL_BYTES
-from edge_rbf.model.labels import is_label
+from edge_rbf.model.labels import require_label
 
 # What Windows forbids, and names that the reader hides or takes for the halves of a data set.
 _UNFIT = re.compile(
@@ -23,11 +22,11 @@ def require_folder_names(labels: Sequence[str]) -> None:
     if not labels:
         raise DataError("Give at least one label, as in --labels rest,fist.")
     for label in labels:
-        if not is_label(label) or folder_name(label) != label:
+        require_label(label, labels)
+        if folder_name(label) != label:
             raise DataError(
                 f"{label!r} cannot name a folder of recordings.",
-                f'Give a label of 1 to {MAX_LABEL_BYTES} bytes, with none of / \\ : * ? " < > | and no dot at either '
-                "end, that is not a reserved name.",
+                'Give a label with none of / \\ : * ? " < > | and no dot at either end, that is not a reserved name.',
             )
-    if len({label.casefold() for label in labels}) < len(labels):
+    if len(set(labels)) < len(labels):
         raise DataError("A label is given twice.", "Name each once, and use --repetitions for more of each.")

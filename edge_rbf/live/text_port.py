@@ -7,9 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+import serial
+
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import LinkError
-from edge_rbf.link.ports import Port, UnpluggedError
+from edge_rbf.link.ports import UnpluggedError
 from edge_rbf.link.protocol import TEXT_MARK
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.text_frames import TextFrames
@@ -49,7 +51,7 @@ class RunsFirmwareError(LinkError):
 class TextPort:
     """It takes over an open port."""
 
-    def __init__(self, port: Port) -> None:
+    def __init__(self, port: serial.Serial) -> None:
         self.port = port
         self.parser = TextFrames()
         #: The first bytes, in which a board may name its columns.

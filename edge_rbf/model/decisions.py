@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,34 +79,35 @@ class Decisions:
         """From each recording's features, in blocks: a call for each sniff is slow, and one for all is large."""
         rows = np.concatenate(features)
         raw = Raw.joined([decide(rows[first : first + _BLOCK]) for first in range(0, len(rows), _BLOCK)])
-        edges = pairwise(np.cumsum([0, *map(len, features)]))
-        parts = [Raw(*(values[first:stop] for values in vars(raw).values())) for first, stop in edges]
-        return cls.from_raw(model, list(zip(recordings, parts, strict=True)))
-
-    @classmethod
-    def from_raw(cls, model: "Model", pieces: Sequence[tuple[Recording, Raw]]) -> "Decisions":
-        raw = Raw.joined([raw for _, raw in pieces])
-        counts = [len(raw.nearest) for _, raw in pieces]
-        recordings = [recording for recording, _ in pieces]
-        ends = [r.start + model.front.window_ends(count) for r, count in zip(recordings, counts, strict=True)]
-        decisions = cls(
+        counts = [len(part) for part in features]
+        pieces = list(zip(recordings, counts, strict=True))
+        ends = np.concatenate([r.start + model.front.window_ends(count) for r, count in pieces])
+        decisions = replace(
+            cls.at(ends, raw, model, model.labels),
             source=np.repeat(np.array([r.source for r in recordings], dtype=object), counts),
-            time=np.concatenate(ends) / (model.rate or 1.0),
-            nearest=np.array(model.labels)[raw.nearest],
-            unknown=raw.unknown,
-            confidence=raw.confidence / 255,
-            novelty=raw.novelty / COST_ONE,
-            strength=raw.strength / 255 if model.strength else None,
-            truth=np.concatenate(
-                [window_labels(r, count) for r, count in zip(recordings, counts, strict=True)]
-            ),
+            truth=np.concatenate([window_labels(*piece) for piece in pieces]),
             recording=np.repeat(np.arange(len(pieces)), counts),
         )
         if not (name := model.target):
             return decisions
-        known = np.concatenate([window_values(r, name, model.front, len(raw.nearest)) for r, raw in pieces])
-        value = raw.value / 10.0 ** (model.value_decimals or 0)
-        return replace(decisions, value=value, true_value=known, truth=np.where(np.isnan(known), "", name))
+        known = np.concatenate([window_values(r, name, model.front, count) for r, count in pieces])
+        return replace(decisions, true_value=known, truth=np.where(np.isnan(known), "", name))
+
+    @classmethod
+    def at(cls, ends: Ints, raw: Raw, model: "Model", labels: Sequence[str], source: str = "") -> "Decisions":
+        """Of one stream with no labels, for windows that end at these frames."""
+        return cls(
+            source=np.full(len(ends), source, dtype=object),
+            time=ends / (model.rate or 1.0),
+            nearest=np.array(labels)[raw.nearest],
+            unknown=raw.unknown,
+            confidence=raw.confidence / 255,
+            novelty=raw.novelty / COST_ONE,
+            strength=raw.strength / 255 if model.strength else None,
+            truth=np.full(len(ends), ""),
+            recording=np.zeros(len(ends), np.int64),
+            value=raw.value / 10.0 ** (model.value_decimals or 0) if model.target else None,
+        )
 
     def __len__(self) -> int:
         return len(self.time)
@@ -119,10 +119,7 @@ class Decisions:
 
     def voted(self, size: int) -> "Decisions":
         """Each decision replaced by the majority of its recording's last `size`."""
-        if self.value is not None:
-            raise DataError(
-                "A regression model answers with numbers, which cannot vote.", "Leave out --vote."
-            )
+        require_vote(size, self.value is not None)
         names, codes = np.unique(self.nearest, return_inverse=True)
         winners, unknown = vote(codes, self.unknown, self.recording, size)
         return replace(self, nearest=names[winners], unknown=unknown)
@@ -154,10 +151,15 @@ class Decisions:
         return text.getvalue()
 
 
-def vote(nearest: Ints, unknown: Flags, recording: Ints, size: int) -> tuple[Ints, Flags]:
-    """The most common class (the latest, in a tie), and whether more than half were unknown."""
+def require_vote(size: int, regression: bool) -> None:
+    if regression:
+        raise DataError("A regression model answers with numbers, which cannot vote.", "Leave out --vote.")
     if not 1 <= size <= MAX_VOTES:
         raise DataError(f"A vote takes 1 to {MAX_VOTES} decisions, not {size}.")
+
+
+def vote(nearest: Ints, unknown: Flags, recording: Ints, size: int) -> tuple[Ints, Flags]:
+    """The most common class (the latest, in a tie), and whether more than half were unknown."""
     earlier = np.arange(len(nearest)) - np.arange(size)[:, None]  # [age, decision]
     counted = (earlier >= 0) & (recording[np.maximum(earlier, 0)] == recording)
     earlier = np.maximum(earlier, 0)

@@ -67,13 +67,11 @@ class Runner(ABC):
 
     def gap(self, lost: int = 0) -> None:
         """Frames were lost here. The front end says what that costs."""
-        self._gap()
         self.schedule.gap(lost)
         self._break()
 
     def restart(self) -> None:
         """Start a recording or a sniff, or take a new baseline."""
-        self._restart()
         self.schedule.restart()
         self._break()
 
@@ -127,10 +125,9 @@ class Runner(ABC):
         """Drop the open lesson, as if it had never begun."""
         self.lesson = None
 
+    @abstractmethod
     def undo(self) -> None:
         """Take back the last lesson that was kept."""
-        self._get_ready()
-        self._undo()
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
@@ -228,12 +225,6 @@ class Runner(ABC):
         """The same for the next windows of a stream, which also move `drift`."""
 
     @abstractmethod
-    def _gap(self) -> None: ...
-
-    @abstractmethod
-    def _restart(self) -> None: ...
-
-    @abstractmethod
     def _begin(self, lesson: Lesson, forget: Sequence[str]) -> None: ...
 
     @abstractmethod
@@ -245,6 +236,3 @@ class Runner(ABC):
 
     @abstractmethod
     def _keep(self, lesson: Lesson, after: Model) -> None: ...
-
-    @abstractmethod
-    def _undo(self) -> None: ...

@@ -109,12 +109,14 @@ class BoardRunner(Runner):
             self.drift = int(windows["drift"][-1])
         return self._decide(windows)
 
-    def _gap(self) -> None:
+    def gap(self, lost: int = 0) -> None:
+        super().gap(lost)
         self.connection.require_current()
         with self._noticing_reset():
             self._transport.request(Command.GAP)
 
-    def _restart(self) -> None:
+    def restart(self) -> None:
+        super().restart()
         self._choose_source(Mode.FED if self._mode == Mode.QUIET else self._mode, fresh=True)
 
     def _begin(self, lesson: Lesson, forget: Sequence[str]) -> None:
@@ -154,7 +156,8 @@ class BoardRunner(Runner):
                 self.connection.where,
             )
 
-    def _undo(self) -> None:
+    def undo(self) -> None:
+        self._get_ready()
         self._keep_copy()
         try:
             self._store(Command.UNDO)

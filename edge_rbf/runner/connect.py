@@ -1,14 +1,17 @@
 """From the name of a port, or of an emulated board, to a Device."""
 
 import logging
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
+
+import serial
 
 from edge_rbf.errors import LinkError, ModelError
 from edge_rbf.link import backup
 from edge_rbf.link.connection import Connection
-from edge_rbf.link.ports import Port, open_port
+from edge_rbf.link.ports import open_port
 from edge_rbf.link.protocol import TEXT_MARK
 from edge_rbf.link.transport import NotOurFirmwareError, Transport, UnreadableError
 from edge_rbf.model.model import Model
@@ -23,18 +26,15 @@ def connect(where: str, model: Model | None = None) -> Device:
     Without `model`, the board's own is read from it. With one, the board must run that model or one that was
     taught from it.
     """
-    kind, _, board = where.partition(":")
-    emulated = kind == "emulated"
     with ExitStack() as resources:
-        if emulated:
-            where = _start_emulator(board or "native", model, resources)
-        transport = Transport(resources.enter_context(open_port(where)))
+        port = resources.enter_context(port_of(where, model, bootloader=False))
+        transport = Transport(resources.enter_context(open_port(port)))
         connection = Connection(transport, transport.greet(), model)
-        return Device(connection, resources.pop_all(), keep_copies=not emulated)
+        return Device(connection, resources.pop_all(), keep_copies=port == where)
 
 
 def probe(
-    port: Port, model: Model | None = None, enough: Callable[[bytes], bool] = lambda data: False
+    port: serial.Serial, model: Model | None = None, enough: Callable[[bytes], bool] = lambda data: False
 ) -> Device | bytes:
     """A Device if our firmware answers on this open port, and otherwise the bytes that came instead.
 
@@ -66,12 +66,16 @@ def back_up(where: str) -> Path | None:
             return backup.save_copy(board.model) if board.connection.has_learned else None
 
 
-def _start_emulator(board: str, model: Model | None, resources: ExitStack) -> str:
+@contextmanager
+def port_of(where: str, model: Model | None, **settings: Any) -> Iterator[str]:
+    """`where` itself or, for `emulated:BOARD`, the port of an emulator that runs during the block."""
+    kind, _, board = where.partition(":")
+    if kind != "emulated":
+        yield where
+        return
     if model is None:
         raise LinkError("An emulated board is built from a model, so give one.")
-    # Talking to a real board needs none of these.
-    from edge_rbf.export.c_tables import tables
-    from firmware_export.build import build
-    from firmware_export.emulate import Emulator
+    from edge_rbf.link.emulation import emulator  # Talking to a real board needs none of this.
 
-    return resources.enter_context(Emulator(build(tables(model), board))).port
+    with emulator(model, board or "native", **settings) as machine:
+        yield machine.port

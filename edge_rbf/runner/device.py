@@ -114,6 +114,6 @@ class Device(BoardRunner):
                 raise self._lost()
         return self.connection.can(Ability.IDLE)
 
-    def _restart(self) -> None:
-        super()._restart()
+    def restart(self) -> None:
+        super().restart()
         self._restarted, self._last_report = time.monotonic(), None

@@ -48,7 +48,7 @@ class HostRunner(Runner):
         self._on, self._history, self._fine_drift = on, [model], 0
         self._new_stream, self._fed, self._decider = _arithmetic(model, on)
         self._air_frames = 0 if model.front.once else model.front.baseline
-        self._restart()
+        self.restart()
 
     @property
     def model(self) -> Model:
@@ -72,11 +72,13 @@ class HostRunner(Runner):
         self.drift = self._fine_drift >> 8
         return raw
 
-    def _gap(self) -> None:
+    def gap(self, lost: int = 0) -> None:
+        super().gap(lost)
         self._stream.gap()
         self._take.gap()
 
-    def _restart(self) -> None:
+    def restart(self) -> None:
+        super().restart()
         self._stream, self._take = self._new_stream(), self._new_stream()
         self.air = np.empty((0, len(self.model.channels)))
 
@@ -120,7 +122,8 @@ class HostRunner(Runner):
         if lesson.recalibrate:
             self._fine_drift = self.drift = 0
 
-    def _undo(self) -> None:
+    def undo(self) -> None:
+        self._get_ready()
         if len(self._history) == 1:
             raise ModelError("There is nothing to undo: the model is as it was when this session began.")
         self._history.pop()
