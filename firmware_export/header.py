@@ -1,9 +1,13 @@
-"""Tables and runtime parts, joined into one self-contained C header."""
+"""Tables and runtime parts, joined into C: one header, or a source file and its interface."""
 
 import re
 import textwrap
+import zlib
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -17,26 +21,127 @@ _TYPES = {"uint8": "uint8_t", "int16": "int16_t", "int32": "int32_t", "float32":
 _RESERVED = re.compile(
     r"u?int(_least|_fast)?\d+|u?int(ptr|max)|s?size|ptrdiff|wchar|wint|time|off|port", re.I
 )
+#: The constants that a user may rely on. The others are private.
+_PUBLIC = {
+    "channels": "samples in a frame",
+    "period_us": "between frames, or 0 if there is no rate",
+    "window": "frames in a window or a sniff",
+    "hop": "frames between decisions",
+    "raw_samples": "1 if samples are the recordings' own whole numbers; otherwise use erbf_sample",
+    "sample_bytes": "in erbf_sample_t",
+    "classes": "as exported",
+    "max_classes": "with those that can be added",
+    "threshold": "a greater erbf_novelty is unknown",
+    "drift_alarm": "a greater erbf_drift calls for a recalibration",
+    "value_decimals": "of erbf_value",
+    "can_learn": "1 if this kind of classifier learns on a board",
+    "memory_bytes": "of all that has been learned",
+    "fingerprint": "of all that training fixed",
+}
+_BANNER = "/* A classifier exported by edge-rbf"
+_CHANNEL_LINES = 4
+_PACKAGE = files("firmware_export")
+
+
+def c_files(tables: Tables, name: str, path: Path) -> dict[Path, str]:
+    """What an export to `path` writes: one header, or for a .c that file and a header of the interface alone."""
+    if path.suffix != ".c":
+        return {path: render_header(tables, name)}
+    header = path.with_suffix(".h")
+    if re.search(r"[\"\\\x00-\x1f]|\?\?", header.name):
+        raise EdgeRbfError(f"C cannot include a file named {header.name!r}.", "Choose a plainer name.")
+    if header.exists() and not _is_ours(header):
+        raise EdgeRbfError(
+            f"Exporting to {path} also writes {header}, which exists and is no export of edge-rbf.",
+            "Move it away, or choose another name.",
+        )
+    fields = _fields(tables, name, brief_state=True)
+    fields["export_id"] = zlib.crc32(repr((sorted(tables.constants.items()), fields["state"])).encode())
+    source = _render("internals.c.j2", name, fields, header=header.name, header_comment=_comment(header.name))
+    return {path: source, header: _render("interface.h.j2", name, fields, source=_comment(path.name))}
 
 
 def render_header(tables: Tables, name: str = "erbf") -> str:
-    """The header for one model, with every name in it starting with `name`."""
-    package = files("firmware_export")
-    parts = [(package / "runtime" / f"{part}.h").read_text("utf-8") for part in tables.parts]
-    template = (package / "templates" / "header.h.j2").read_text("utf-8")
+    """One self-contained header, with every name in it starting with `name`."""
+    fields = _fields(tables, name, brief_state=False)
+    return _render("interface.h.j2", name, fields, internals=_render("internals.c.j2", name, fields))
+
+
+def _is_ours(header: Path) -> bool:
+    try:
+        with header.open("rb") as file:
+            return _BANNER.encode() in file.readline(200)
+    except OSError:
+        return False
+
+
+def _render(template: str, name: str, fields: dict[str, Any], **more: str) -> str:
     # The prefix goes in first, so that it is never looked for in the user's own labels.
-    text: str = jinja2.Template(
-        with_prefix(template, name), trim_blocks=True, keep_trailing_newline=True
-    ).render(
-        constants={key.upper(): _literal(value) for key, value in tables.constants.items()},
-        arrays={key: with_prefix(_array(key, values), name) for key, values in tables.arrays.items()},
-        parts=[with_prefix(part, name) for part in parts],
-        labels=[_comment(label) for label in tables.labels],
-        channels=[_comment(channel) for channel in tables.channels],
-        label_macros=_label_macros(tables.labels),
-        rate=tables.rate,
-    )
+    source = with_prefix((_PACKAGE / "templates" / template).read_text("utf-8"), name)
+    text: str = jinja2.Template(source, trim_blocks=True, keep_trailing_newline=True).render(fields | more)
     return text
+
+
+def _fields(tables: Tables, name: str, brief_state: bool) -> dict[str, Any]:
+    """All that the two templates are filled with."""
+
+    def read(part: str) -> str:
+        return (_PACKAGE / "runtime" / f"{part}.h").read_text("utf-8")
+
+    def defines(keys: Iterable[str]) -> str:
+        lines = (f"#define ERBF_{key.upper()} {_literal(constants[key])}{_remark(key)}" for key in keys)
+        return with_prefix("\n".join(lines), name)
+
+    constants = tables.constants
+    stateful = [part for part in tables.parts if (_PACKAGE / "runtime" / "state" / f"{part}.h").is_file()]
+    state = "\n".join([*(read(f"state/{part}") for part in stateful), read("state")])
+    state = _brief(state, constants) if brief_state else state
+    private = [key for key in constants if key not in _PUBLIC]
+    for_state = [key for key in private if re.search(rf"\bERBF_{key.upper()}\b", state)]
+    channels = textwrap.wrap(", ".join(map(_comment, tables.channels)), 100, break_on_hyphens=False)
+    too_many = len(channels) > _CHANNEL_LINES
+    return {
+        "banner": _BANNER,
+        "version": version("edge-rbf"),
+        "rate": tables.rate,
+        "constants": constants,
+        "public_constants": defines(key for key in _PUBLIC if key in constants),
+        "state_constants": defines(for_state),
+        "other_constants": defines(key for key in private if key not in for_state),
+        "labels": list(zip(_label_words(tables.labels), map(_comment, tables.labels), strict=True)),
+        "channels": "listed with the internals" if too_many else "\n *     ".join(channels),
+        "all_channels": "\n *     ".join(channels) if too_many else "",
+        "declarations": with_prefix(read("interface"), name),
+        "state": with_prefix(state, name),
+        "platform": with_prefix(read("platform"), name),
+        "arrays": {key: with_prefix(_array(key, values), name) for key, values in tables.arrays.items()},
+        "parts": [with_prefix(read(part), name) for part in tables.parts],
+    }
+
+
+def _remark(key: str) -> str:
+    return f" /* {_PUBLIC[key]} */" if key in _PUBLIC else ""
+
+
+def _brief(state: str, constants: Mapping[str, int]) -> str:
+    """The state's types in few lines: no comments, no fields that this model lacks, and each struct run together."""
+
+    def settle(found: re.Match[str]) -> str:
+        key = found["macro"].lower()
+        if key not in constants:  # an option, or something else that only the compiler can tell
+            return found[0]
+        return found["fields"] if found["test"] == "ifdef" or constants[key] else ""
+
+    state = re.sub(r" */\*.*?\*/", "", state, flags=re.DOTALL)
+    state = re.sub(r"#(?P<test>if|ifdef) ERBF_(?P<macro>\w+)\n(?P<fields>[^#]*)#endif\n", settle, state)
+    lines: list[str] = []
+    for run in re.findall(r"(?m)^#.*|^[^#\n](?:.|\n(?=[ }\n]))*", state):
+        lines += (
+            [run]
+            if run.startswith("#")
+            else textwrap.wrap(" ".join(run.split()), 120, subsequent_indent="    ")
+        )
+    return "\n".join(lines)
 
 
 def with_prefix(source: str, name: str) -> str:
@@ -76,8 +181,8 @@ def _comment(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9 _.,:;+=()<>'\"#%&!@-]", lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
-def _label_macros(labels: tuple[str, ...]) -> dict[str, int]:
-    """A macro for each label that can be spelled in C and cannot be mistaken for another."""
+def _label_words(labels: tuple[str, ...]) -> list[str]:
+    """The end of each label's macro. It is empty if C cannot spell it, or it could be mistaken for another's."""
     words = [re.sub(r"[ .-]", "_", label.upper()) if label.isascii() else "" for label in labels]
     uses = Counter(words)
-    return {word: i for i, word in enumerate(words) if uses[word] == 1 and re.fullmatch(r"\w+", word)}
+    return [word if uses[word] == 1 and re.fullmatch(r"\w+", word) else "" for word in words]

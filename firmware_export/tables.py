@@ -14,7 +14,8 @@ class Tables:
     #: Each becomes the constant erbf_<name> in flash, with the array's own shape and element type.
     #: Those named fixed_* serve only a build that does not learn.
     arrays: Mapping[str, NDArray[Any]]
-    #: Names of files in runtime/, in the order that they are needed.
+    #: Names of files in runtime/, in the order that they are needed. A part's state, if it has any, is the
+    #: file of the same name in runtime/state/.
     parts: tuple[str, ...]
     labels: tuple[str, ...]
     channels: tuple[str, ...]

@@ -27,7 +27,9 @@ def badly_formatted(*paths):
 
 def comma_operators(source):
     """Their line numbers. A compiler's -Wcomma would see only one side of each #if."""
-    source = re.sub(r"\bERBF_(INLINE|SHARED|PUBLIC|ALIGNED|ROM|UNROLL(_BY\(\w+\))?)(?!\w)", "", source)
+    source = re.sub(
+        r"\bERBF_(API|INLINE|SHARED|PUBLIC(_SHARED)?|ALIGNED|ROM|UNROLL(_BY\(\w+\))?)(?!\w)", "", source
+    )
     source = re.sub(r"(?m)^#(if|el|endif).*|__attribute__\(\(.*\)\)", "", source)
     tree = tree_sitter.Parser(LANGUAGE).parse(source.encode())
     found = tree_sitter.QueryCursor(COMMAS).captures(tree.root_node).get("comma", [])

@@ -120,6 +120,39 @@ def test_two_models_each_in_two_files_link_and_run(compiler, tmp_path):
     run(tmp_path / "both")
 
 
+NO_WINDOW = """
+#include <assert.h>
+#include "gest.h"
+static gest_t state;
+static gest_votes_t votes;
+static gest_sample_t frame[GEST_CHANNELS];
+static void nothing_is_claimed(void) {
+    assert(gest_predict(&state) == GEST_UNKNOWN && gest_vote(&votes, &state, 5) == GEST_UNKNOWN);
+    assert(gest_novelty(&state) > GEST_THRESHOLD && !gest_confidence(&state) && !gest_strength(&state));
+}
+int main(void) {
+    gest_init(&state);
+    assert(gest_vote(&votes, &state, 5) == GEST_UNKNOWN);
+    do nothing_is_claimed(); while (!gest_push(&state, frame));
+    assert(votes.count == 0);
+    const int label = gest_predict(&state), confidence = gest_confidence(&state);
+    gest_restart(&state); /* The last decision can still be read. */
+    assert(confidence && gest_confidence(&state) == confidence && gest_vote(&votes, &state, 5) == label);
+    nothing_is_claimed();
+}
+"""
+
+
+@needs_tools("gcc")
+@pytest.mark.parametrize("options", [[], ["-DGEST_INTERRUPTS"]])
+@pytest.mark.parametrize("name", ["emg", "enose-svm"])
+def test_without_a_window_the_vote_is_unknown_and_nothing_is_claimed(name, options, tmp_path):
+    edge_rbf.export_model(models.model(name), tmp_path / "gest.h", "c")
+    (tmp_path / "main.c").write_text(NO_WINDOW)
+    run("gcc", *STRICT, *options, tmp_path / "main.c", "-o", tmp_path / "main")
+    run(tmp_path / "main")
+
+
 @needs_tools("cppcheck")
 @pytest.mark.parametrize("name", ["emg", "hamedi", "rings", "enose", "enose-sliding"])
 def test_cppcheck_finds_nothing(name, tmp_path):
@@ -127,6 +160,9 @@ def test_cppcheck_finds_nothing(name, tmp_path):
     checks = ["--enable=warning,performance,portability", "--std=c99", "--error-exitcode=1", "--quiet"]
     # The runtime says that it relies on >> keeping the sign. -D stops cppcheck from trying every #if.
     run("cppcheck", *checks, "--suppress=shiftTooManyBitsSigned", "-DCHECKING", source)
+    if name == "enose":
+        options = ["-DGEST_INTERRUPTS", "-DGEST_PROGRAM_BYTES=256", "-D__GNUC__=12"]
+        run("cppcheck", *checks, "--suppress=shiftTooManyBitsSigned", *options, source)
 
 
 @needs_tools("gcc")

@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from edge_rbf.errors import LinkError
-from tests.fake_board import HARNESSES, FakeBoard, compile_with_firmware
+from tests.fake_board import HARNESSES, SANITIZERS, SMALL, FakeBoard, compile_with_firmware
 from tests.link_cases import copies_fixture, gesture, hand  # noqa: F401
 from tests.needs import needs_tools
 
@@ -28,16 +28,57 @@ def memory_after_booting_with(*records):
     return board.connect(hand()).model.memory_bytes()
 
 
-def test_a_power_cut_at_any_byte_leaves_the_old_state_or_the_new(tmp_path):
-    program = compile_with_firmware(hand(), tmp_path, "-O2", HARNESSES / "power_cut.c")
+@pytest.mark.parametrize("size", [4, 8, 16, 256])
+def test_a_power_cut_at_any_byte_leaves_the_old_state_or_the_new(size, tmp_path):
+    """The fake flash also refuses any write that is not of whole units, each for the first time."""
+    flags = ["-O2", f"-DERBF_PROGRAM_BYTES={size}"]
+    program = compile_with_firmware(hand(), tmp_path, *flags, HARNESSES / "power_cut.c")
     for medium in ("flash", "eeprom"):
         for blank in ("0", "255"):
             cuts = int(subprocess.run([program, medium, blank], check=True, capture_output=True).stdout)
             assert cuts >= 6 * (16 + len(hand().memory_bytes()))
 
 
-def test_a_save_writes_the_documented_record():
-    board = FakeBoard(hand())
+@pytest.mark.parametrize("size", [4, 256])
+def test_a_caller_can_tell_empty_from_damaged_from_failed(size, tmp_path):
+    flags = [f"-DERBF_PROGRAM_BYTES={size}", *SANITIZERS]
+    program = compile_with_firmware(hand(), tmp_path, *flags, HARNESSES / "store_status.c")
+    factory, taught = hand().memory_bytes(), hand().teach(gesture("pinch"))
+    memory = taught.memory_bytes()
+    first, second, blank = record(hand(), memory, 1), record(hand(), memory, 2), b"\xff" * (16 + len(memory))
+
+    def flipped(at):
+        return first[:at] + bytes([first[at] ^ 4]) + first[at + 1 :]
+
+    for banks, condition, said, loaded in [
+        (blank + blank, "sound", "empty empty", factory),
+        (bytes(len(blank)) * 2, "sound", "empty empty", factory),
+        (first + blank, "sound", "ok ok", memory),
+        (first + second, "sound", "ok ok", memory),
+        (blank + second, "sound", "ok empty", memory),
+        *((flipped(at) + blank, "sound", "damaged damaged", factory) for at in [*range(17), len(first) - 1]),
+        (flipped(99) + second, "sound", "recovered damaged", memory),
+        (record(hand(), blank[16:], 1) + blank, "sound", "damaged ok", factory),
+        (record(taught, memory, 1) + blank, "sound", "foreign foreign", factory),
+        (record(hand(), memory, 1, form=b"ERB\x02") + blank, "sound", "foreign foreign", factory),
+        (first + blank, "unreadable", "failed failed", factory),
+        (first + blank, "worn", "ok failed", memory),
+    ]:
+        done = subprocess.run(
+            [program, condition], input=banks, cwd=tmp_path, capture_output=True, check=True
+        )
+        assert (done.stdout.decode(), (tmp_path / "memory").read_bytes()) == (said, loaded)
+
+
+@pytest.mark.parametrize("size", [0, 2, 24])
+def test_an_impossible_program_size_does_not_compile(size, tmp_path):
+    with pytest.raises(subprocess.CalledProcessError):
+        compile_with_firmware(hand(), tmp_path, f"-DERBF_PROGRAM_BYTES={size}", HARNESSES / "power_cut.c")
+
+
+@pytest.mark.parametrize("flags", [SMALL, ("-DERBF_PROGRAM_BYTES=256",)], ids=["words", "pages"])
+def test_a_save_writes_the_documented_record(flags):
+    board = FakeBoard(hand(), flags)
     device = board.connect(hand())
     for lesson, name in enumerate(["pinch", "flex"], 1):
         device.teach(gesture(name))
@@ -76,8 +117,9 @@ def test_ten_thousand_updates_are_one_save():
 def test_a_lesson_that_learns_nothing_writes_nothing():
     board = FakeBoard(hand())
     device = board.connect(hand())
-    device.start_learning("pinch")
-    device.finish_lesson()
+    device.begin()
+    device.learn_as("pinch")
+    device.commit()
     device.factory_reset()
     assert device.labels == hand().labels
     assert board.c.fake_bytes_changed() == 0

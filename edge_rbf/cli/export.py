@@ -15,10 +15,10 @@ from edge_rbf.cli.show import say
 @click.option("--after-features", is_flag=True, help="ONNX without the front end, for small runtimes.")
 @click.option("-o", "--output", required=True, metavar="PATH", help="A file, or for cmake a folder.")
 def command(model_path: str, kind: str, name: str | None, after_features: bool, output: str) -> None:
-    """Write a model as one C header, as ONNX, as an Arduino library (a zip) or as a CMake folder."""
+    """Write a model as C (one .h, or a .c with its .h), as ONNX, as an Arduino library (a zip) or as a CMake folder."""
     from edge_rbf import export_model, load
 
     if Path(output).resolve() == Path(model_path).resolve():
         raise click.UsageError(f"That would overwrite the model {model_path}. Give -o another name.")
     export_model(load(model_path), output, kind, name, after_features)
-    say(f"Wrote {output}")
+    say(f"Wrote {output}" + f" and {output[:-1]}h" * (kind == "c" and Path(output).suffix == ".c"))

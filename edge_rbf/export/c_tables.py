@@ -25,7 +25,7 @@ _Lowered = tuple[dict[str, Any], dict[str, Any], tuple[str, ...]]
 def tables(model: Model) -> Tables:
     front, projection, strength = model.front, model.projection, model.strength
     front_constants, front_arrays, front_parts = _FRONTS[type(front)](front)
-    head_constants, head_arrays, state_parts, head_parts = integer_head(model.head).tables()
+    head_constants, head_arrays, head_parts = integer_head(model.head).tables()
     constants = {
         "channels": len(model.channels),
         "window": front.window,
@@ -64,13 +64,12 @@ def tables(model: Model) -> Tables:
         **head_arrays,
     }
     parts = (
-        "platform",
         "fixed",
         "vector",
         "sample",
         *front_parts,
-        *state_parts,
-        "state",
+        "stream",
+        "interrupts",
         *head_parts,
         "predict",
         "vote",

@@ -26,9 +26,11 @@ def export_model(
     if name is None:
         name = "_".join(re.findall(r"[A-Za-z0-9]+", Path(path).stem)).lstrip("0123456789_") or "model"
     if format == "c":
-        from firmware_export.header import render_header
+        from firmware_export.header import c_files
 
-        return write_atomically(path, render_header(tables(model), name).encode())
+        for target, text in c_files(tables(model), name, Path(path)).items():
+            write_atomically(target, text.encode())
+        return None
     if format == "arduino":
         from firmware_export.arduino import arduino_zip
 

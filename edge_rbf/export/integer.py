@@ -23,8 +23,8 @@ class IntegerHead(Protocol):
 
     def novelty(self, points: Ints, winners: Ints) -> Ints: ...
 
-    def tables(self) -> tuple[dict[str, int], dict[str, Any], tuple[str, ...], tuple[str, ...]]:
-        """The constants and arrays for C, and the runtime parts that go before and after the state."""
+    def tables(self) -> tuple[dict[str, int], dict[str, Any], tuple[str, ...]]:
+        """The constants and arrays for C, and the runtime parts that use them."""
 
 
 _LOWERINGS: dict[type, Any] = {

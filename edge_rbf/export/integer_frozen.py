@@ -20,7 +20,7 @@ from edge_rbf.model.frozen_heads import (
 )
 from edge_rbf.model.projection import POINT_BITS, POINT_ONE
 
-_Tables = tuple[dict[str, int], dict[str, Any], tuple[str, ...], tuple[str, ...]]
+_Tables = tuple[dict[str, int], dict[str, Any], tuple[str, ...]]
 
 
 class IntegerNetwork:
@@ -103,4 +103,4 @@ def _reach(hidden: Gaussians) -> int:
 def _tables(head: FrozenHead, part: str, constants: dict[str, int], arrays: dict[str, Any]) -> _Tables:
     arrays = {f"fixed_{name}": array for name, array in arrays.items()}
     arrays["fixed_label"] = head.unit_labels.astype(np.uint8)
-    return constants | {"units": len(head.unit_labels)}, arrays, ("frozen_state",), (part, "frozen", "names")
+    return constants | {"units": len(head.unit_labels)}, arrays, (part, "frozen", "names")

@@ -72,8 +72,8 @@ class IntegerVebf:
         counts = self.counts[winners]
         return np.where((counts < FEW_SAMPLES) & (novelty < FAR), novelty - novelty // (counts + 1), novelty)
 
-    def tables(self) -> tuple[dict[str, int], dict[str, Any], tuple[str, ...], tuple[str, ...]]:
-        """The constants and arrays for C, and the runtime parts that go before and after the state."""
+    def tables(self) -> tuple[dict[str, int], dict[str, Any], tuple[str, ...]]:
+        """The constants and arrays for C, and the runtime parts that use them."""
         head, layout = self.head, self.head.layout
         constants = {
             "neurons": len(self.centres),
@@ -107,7 +107,7 @@ class IntegerVebf:
             "fixed_centre": even(self.centres),
             "fixed_bias": self.bias.astype(np.int32),
         }
-        return constants, arrays, ("vebf_state",), ("covariance", "vebf", "names", "learn", "lesson")
+        return constants, arrays, ("covariance", "vebf", "names", "learn", "lesson")
 
     def _white(self, points: Ints) -> Ints:
         return whiten(self.gain[0], self.mix[0], points)

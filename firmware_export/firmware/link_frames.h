@@ -32,27 +32,22 @@ static erbf_sample_t link_clamp(int32_t value) {
 static void link_put_decision(erbf_link_t *link, uint8_t *out) {
     erbf_t *model = &link->model;
     out = link_put(out, (uint32_t)erbf_nearest(model) | (link->decision == ERBF_UNKNOWN ? LINK_UNKNOWN_BIT : 0u), 2);
-    *out++ = erbf_confidence(model);
+    *out++ = erbf_confidence_when_fresh(model);
     *out++ = erbf_strength(model);
     *out++ = erbf_drift(model);
     out = link_put(out, erbf_novelty(model), 4);
     link_put(out, (uint32_t)erbf_value(model), 4);
 }
 
-/* Takes link->frame. True if it completes a window. */
-static bool link_push(erbf_link_t *link) {
-#if ERBF_LEARNS
-    if (link->too_early) {
-        link->too_early--;
-    }
-#endif
-    return erbf_push(&link->model, link->frame);
+static void link_skip_gap(erbf_link_t *link) {
+    erbf_skip_gap(&link->model);
+    link->filled = 0;
 }
 
 /* Learns the last window, if a lesson asks for that. */
 static void link_learn_window(erbf_link_t *link) {
 #if ERBF_LEARNS
-    if (link->label != ERBF_UNKNOWN && !link->too_early) {
+    if (link->label != ERBF_UNKNOWN) {
         if (erbf_learn(&link->model, link->label)) {
             link->learned++;
         } else {
@@ -83,7 +78,7 @@ static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) 
             continue;
         }
         link->filled = 0;
-        if (link_push(link)) {
+        if (erbf_push(&link->model, link->frame)) {
             if (decide) {
                 link->decision = erbf_predict(&link->model);
                 link_put_decision(link, link->reply + link->reply_size);
@@ -98,7 +93,7 @@ static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) 
 
 #if LINK_SENSES
 
-enum { LINK_NO_FRAME, LINK_FRAME, LINK_DECIDED };
+enum { LINK_NO_FRAME, LINK_FRAME, LINK_WINDOW };
 
 static void link_clear_level(erbf_link_t *link, uint16_t channel) {
     link->low[channel] = LINK_SAMPLE_MAX;
@@ -171,7 +166,7 @@ static uint8_t link_read_sensor(erbf_link_t *link) {
     return got;
 }
 
-/* Serves one frame of the sensor. It never touches storage, so it can run in the middle of a save. */
+/* Takes one frame of the sensor. Neither this nor link_decide touches storage, so both can run within a save. */
 static uint8_t link_sense(erbf_link_t *link) {
     const uint8_t got = link_read_sensor(link);
     if (!got) {
@@ -184,19 +179,20 @@ static uint8_t link_sense(erbf_link_t *link) {
     link->frames++;
     if (got == PORT_FRAME_AFTER_GAP) {
         link->gaps++;
-        erbf_skip_gap(&link->model);
+        link_skip_gap(link);
     }
     /* Half of a pushed memory is no model to decide with. */
-    if (!link_push(link) || link->lesson == LINK_PUSHING) {
-        return LINK_FRAME;
-    }
-    link->decision = erbf_predict(&link->model);
+    return erbf_push(&link->model, link->frame) && link->lesson != LINK_PUSHING ? LINK_WINDOW : LINK_FRAME;
+}
+
+/* Decides on the sensor's window, and tells whoever listens. The model's caches must be fresh. */
+static void link_decide(erbf_link_t *link) {
+    link->decision = erbf_decide(&link->model);
     if (link->mode == LINK_ALONE) {
         link_print_decision(link);
     } else if (link->mode == LINK_WATCHED) {
         link_report_decision(link);
     }
-    return LINK_DECIDED;
 }
 
 #endif

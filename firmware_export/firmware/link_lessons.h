@@ -14,7 +14,14 @@ static bool link_saves(void) {
 static void link_keep_sensing(void *context) {
 #if LINK_SENSES
     erbf_link_t *link = (erbf_link_t *)context;
-    for (uint8_t i = 0; link->saving && i < 32u && link_sense(link) != LINK_NO_FRAME; i++) {
+    for (uint8_t i = 0; link->saving && i < 32u; i++) {
+        const uint8_t sensed = link_sense(link);
+        if (sensed == LINK_NO_FRAME) {
+            break;
+        }
+        if (sensed == LINK_WINDOW) {
+            link_decide(link);
+        }
     }
 #else
     (void)context;
@@ -27,9 +34,9 @@ static bool link_erase_bank(void *context, uint8_t bank) {
 }
 
 static bool link_write_bank(void *context, uint8_t bank, uint32_t offset, const void *data, uint32_t size) {
-    for (uint32_t at = 0; at < size; at += 4u) {
+    for (uint32_t at = 0; at < size; at += ERBF_PROGRAM_BYTES) {
         link_keep_sensing(context);
-        if (!port_bank_write(bank, offset + at, (const uint8_t *)data + at, 4u)) {
+        if (!port_bank_write(bank, offset + at, (const uint8_t *)data + at, ERBF_PROGRAM_BYTES)) {
             return false;
         }
     }
@@ -73,7 +80,7 @@ static void link_abort_lesson(erbf_link_t *link) {
 
 static uint8_t link_save(erbf_link_t *link) {
     const erbf_storage_t storage = link_storage(link);
-    erbf_head_prepare(&link->model); /* on top of a slow write, this would overflow the sensor's queue */
+    erbf_head_refresh(&link->model); /* for the decisions that are made meanwhile */
     link->saving = true;
     const bool saved = !link_saves() || erbf_save(&link->model, &storage);
     link->saving = false;
@@ -124,7 +131,9 @@ static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in,
     }
     if (command == LINK_LEARN) {
         link->label = label;
-        link->too_early = ERBF_WINDOW;
+        if (label != ERBF_UNKNOWN) { /* so that no window holds frames from before the class began */
+            link_skip_gap(link);
+        }
         link_answer(link, link->learned, 4);
         link_answer(link, link->refused, 4);
 #if LINK_SENSES
@@ -166,7 +175,8 @@ static uint8_t link_needed(erbf_link_t *link) {
 
 static uint8_t link_undo(erbf_link_t *link) {
     const erbf_storage_t storage = link_storage(link);
-    return erbf_undo(&link->model, &storage) ? LINK_OK : LINK_REFUSED;
+    const erbf_status_t status = link_saves() ? erbf_undo_status(&link->model, &storage) : ERBF_STORE_EMPTY;
+    return status == ERBF_STORE_OK ? LINK_OK : status == ERBF_STORE_FAILED ? LINK_STORAGE_FAILED : LINK_REFUSED;
 }
 
 static uint8_t link_lesson(erbf_link_t *link, uint8_t command, const uint8_t *in, uint16_t size) {

@@ -142,8 +142,7 @@ static uint8_t link_obey(erbf_link_t *link, uint8_t command, const uint8_t *in, 
         erbf_rezero(&link->model);
         return LINK_OK;
     case LINK_GAP:
-        erbf_skip_gap(&link->model);
-        link->filled = 0;
+        link_skip_gap(link);
         return LINK_OK;
     case LINK_FRAMES:
         return link_frames(link, in, size);
@@ -222,14 +221,16 @@ bool erbf_link_poll(erbf_link_t *link) {
         link_leave_session(link);
     }
     const uint8_t sensed = link_sense(link);
-    if (sensed == LINK_DECIDED) {
+    if (sensed == LINK_WINDOW) {
+        erbf_head_refresh(&link->model);
+        link_decide(link);
         link_learn_window(link);
     }
     /* The sensor comes first, as its queue may be short and a host waits. But a host is never shut out. */
     if (sensed == LINK_NO_FRAME || link->unheard % 32u == 0) {
         link_listen(link);
     }
-    return sensed == LINK_DECIDED;
+    return sensed == LINK_WINDOW;
 #else
     link_listen(link);
     return false;

@@ -57,7 +57,6 @@ typedef struct {
     int label;        /* what windows are learned as, or ERBF_UNKNOWN */
     uint32_t learned; /* windows in this lesson, or bytes of a pushed memory */
     uint32_t refused;
-    uint16_t too_early; /* frames until a window holds none from before `label` was set */
     bool saving;
 #endif
 

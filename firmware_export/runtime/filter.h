@@ -2,23 +2,6 @@
  * The trainer works out each filter's largest possible gain and picks ERBF_SIGNAL_BITS so that
  * nothing after the high-pass can overflow, whatever the input. */
 
-#define ERBF_LANES (ERBF_CHANNELS * (ERBF_BANDS ? ERBF_BANDS : 1))
-
-/* Two integrators in a loop, in Q13. Unlike a direct-form biquad, it stays quiet when it is narrow. */
-typedef struct {
-    int32_t band, low;
-} erbf_resonator_t;
-
-typedef struct {
-    int32_t level; /* the input's slow average, with ERBF_LEVEL_BITS of fraction */
-#if ERBF_NOTCH_TUNE
-    erbf_resonator_t notch;
-#endif
-#if ERBF_BANDS
-    erbf_resonator_t band;
-#endif
-} erbf_filter_t;
-
 /* Returns the input less what the resonator has locked on to. `tune` and `width` are Q13. */
 ERBF_INLINE int32_t erbf_resonate(erbf_resonator_t *resonator, int32_t input, int32_t tune, int32_t width) {
     const int32_t band = resonator->band >> 13, rest = input - band;

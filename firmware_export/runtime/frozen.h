@@ -1,5 +1,9 @@
 /* What the classifiers that cannot learn have in common. */
 
+ERBF_INLINE void erbf_head_refresh(const erbf_t *state) {
+    (void)state; /* Nothing changes, so nothing is cached. */
+}
+
 static inline int erbf_unit_count(const erbf_t *state) {
     (void)state;
     return ERBF_UNITS;
@@ -20,8 +24,7 @@ static inline int32_t erbf_unit_novelty(const erbf_t *state, int unit, int32_t c
     return state->head.novelty;
 }
 
-/* A regression model's answer from the last erbf_predict, times 10^ERBF_VALUE_DECIMALS. Otherwise 0. */
-static inline int32_t erbf_value(const erbf_t *state) {
+ERBF_PUBLIC int32_t erbf_value(const erbf_t *state) {
 #ifdef ERBF_VALUE_DECIMALS
     return state->head.cost[0];
 #else

@@ -15,11 +15,9 @@ static inline bool erbf_at_rail(const int16_t *vector, int length, int32_t rail)
     return false;
 }
 
-/* Learns the last window as a sample of `label`. Returns false, and changes nothing, if there is no such
- * class, no window yet, or if the window is beyond the range that the model can represent. */
-ERBF_SHARED bool erbf_learn(erbf_t *state, int label) {
+ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
     erbf_memory_t *memory = &state->memory;
-    if (label < 0 || label >= memory->classes || !state->has_window) {
+    if (label < 0 || label >= memory->classes || !erbf_take_window(state)) {
         return false;
     }
     if (erbf_at_rail(state->features, ERBF_FEATURES, ERBF_FEATURE_RAIL)) {
@@ -40,9 +38,8 @@ ERBF_SHARED bool erbf_learn(erbf_t *state, int label) {
     return true;
 }
 
-/* Says that the sensor has changed: the next sample of each class replaces what was known of that class.
- * Teach every class. One that is left where it was can lose its samples to those that have moved. */
-static inline void erbf_recalibrate(erbf_t *state) {
+/* A class that is left where it was can lose its samples to those that have moved. */
+ERBF_PUBLIC void erbf_recalibrate(erbf_t *state) {
     for (int label = 0; label < ERBF_MAX_CLASSES; label++) {
         ((volatile uint8_t *)state->head.misses)[label] = ERBF_STALE;
     }
@@ -50,13 +47,11 @@ static inline void erbf_recalibrate(erbf_t *state) {
     state->drift = 0;
 }
 
-/* True while a recalibration still needs a sample of this class. */
-static inline bool erbf_still_needed(const erbf_t *state, int label) {
+ERBF_PUBLIC bool erbf_still_needed(const erbf_t *state, int label) {
     return label >= 0 && label < state->memory.classes && state->head.misses[label] == ERBF_STALE;
 }
 
-/* The index of the class with this name, or -1. */
-static inline int erbf_find_class(const erbf_t *state, const char *name) {
+ERBF_PUBLIC int erbf_find_class(const erbf_t *state, const char *name) {
     for (int label = 0; label < state->memory.classes; label++) {
         bool rom;
         const uint8_t *known = erbf_find_name(state, label, &rom);
@@ -69,9 +64,7 @@ static inline int erbf_find_class(const erbf_t *state, const char *name) {
     return -1;
 }
 
-/* The index of the class with this name, which is added if it is new. Returns -1, and changes nothing,
- * if the name is empty or there is no room for the class or its name. */
-ERBF_SHARED int erbf_add_class(erbf_t *state, const char *name) {
+ERBF_PUBLIC_SHARED int erbf_add_class(erbf_t *state, const char *name) {
     erbf_memory_t *memory = &state->memory;
     const int known = erbf_find_class(state, name);
     if (known >= 0) {
@@ -93,8 +86,7 @@ ERBF_SHARED int erbf_add_class(erbf_t *state, const char *name) {
     return memory->classes++;
 }
 
-/* Removes a class; those after it move down by one. Returns false if no other class has been learned. */
-ERBF_SHARED bool erbf_forget(erbf_t *state, int label) {
+ERBF_PUBLIC_SHARED bool erbf_forget(erbf_t *state, int label) {
     erbf_memory_t *memory = &state->memory;
     int32_t distance;
     if (label < 0 || label >= memory->classes || erbf_nearest_neuron(state, label, false, &distance) < 0) {
@@ -116,8 +108,7 @@ ERBF_SHARED bool erbf_forget(erbf_t *state, int label) {
     return true;
 }
 
-/* Ends a lesson. A class that was added but never got a sample is dropped. */
-ERBF_SHARED void erbf_finish(erbf_t *state) {
+ERBF_PUBLIC_SHARED void erbf_finish(erbf_t *state) {
     for (int label = state->memory.classes - 1; label >= 0; label--) {
         if (!erbf_class_samples(&state->memory, label)) {
             erbf_forget(state, label);
@@ -127,8 +118,7 @@ ERBF_SHARED void erbf_finish(erbf_t *state) {
     state->head.recalibrating = false;
 }
 
-/* Goes back to what was known when this header was exported. */
-ERBF_SHARED void erbf_reset(erbf_t *state) {
+ERBF_PUBLIC_SHARED void erbf_reset(erbf_t *state) {
     volatile uint8_t *bytes = (volatile uint8_t *)&state->memory;
     for (size_t i = 0; i < sizeof state->memory; i++) {
         bytes[i] = erbf_rom_u8(erbf_factory + i);
@@ -187,8 +177,7 @@ static inline bool erbf_memory_valid(const erbf_memory_t *memory) {
     return unread <= 0;
 }
 
-/* Call this after writing into state->memory. If that is not valid, it resets and returns false. */
-ERBF_SHARED bool erbf_adopt(erbf_t *state) {
+ERBF_PUBLIC_SHARED bool erbf_adopt(erbf_t *state) {
     if (!erbf_memory_valid(&state->memory)) {
         erbf_reset(state);
         return false;

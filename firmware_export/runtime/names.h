@@ -2,7 +2,7 @@
 
 #define ERBF_TAUGHT_NAME 255
 
-static inline int erbf_class_count(const erbf_t *state) {
+ERBF_PUBLIC int erbf_class_count(const erbf_t *state) {
 #if ERBF_LEARNS
     return state->memory.classes;
 #else
@@ -49,9 +49,7 @@ static inline const uint8_t *erbf_find_name(const erbf_t *state, int label, bool
 #endif
 }
 
-/* Copies a class's name, cut to `size` with its final 0, and returns the length copied.
- * The name of ERBF_UNKNOWN, or of any other class that does not exist, is empty. */
-static inline uint8_t erbf_class_name(const erbf_t *state, int label, char *out, uint8_t size) {
+ERBF_PUBLIC uint8_t erbf_class_name(const erbf_t *state, int label, char *out, uint8_t size) {
     uint8_t length = 0;
     if (!size) {
         return 0;

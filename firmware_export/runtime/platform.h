@@ -2,29 +2,41 @@
  * The runtime relies on two's complement and on >> keeping the sign, and on `int` having 16 bits only. */
 
 #if defined(__AVR__)
-#define ERBF_ROM PROGMEM
+#define ERBF_ROM PROGMEM __attribute__((unused))
 #elif defined(__GNUC__)
 #define ERBF_ROM __attribute__((aligned(4), unused))
 #else
 #define ERBF_ROM
 #endif
 
-/* ERBF_SHARED keeps one copy of a function, however many callers it has. */
 #if defined(__clang__)
-#define ERBF_SHARED static __attribute__((noinline, unused))
+#define ERBF_ONE_COPY __attribute__((noinline, unused))
 #elif defined(__GNUC__)
-#define ERBF_SHARED static __attribute__((noinline, noclone, unused))
+#define ERBF_ONE_COPY __attribute__((noinline, noclone, unused))
+#else
+#define ERBF_ONE_COPY
+#endif
+
+/* A function of the interface is defined as ERBF_PUBLIC, and any other as static inline.
+ * The forms with SHARED keep one copy of it, however many callers it has. */
+#if defined(__GNUC__)
+#define ERBF_SHARED static ERBF_ONE_COPY
 #else
 #define ERBF_SHARED static inline
 #endif
+#ifdef ERBF_SOURCE_FILE
+#define ERBF_PUBLIC
+#define ERBF_PUBLIC_SHARED ERBF_ONE_COPY
+#else
+#define ERBF_PUBLIC static inline
+#define ERBF_PUBLIC_SHARED ERBF_SHARED
+#endif
 
 #if defined(__GNUC__)
-#define ERBF_ALIGNED __attribute__((aligned(4)))
 #define ERBF_INLINE static inline __attribute__((always_inline))
 #define ERBF_KNOWN(condition) (__builtin_constant_p(condition) && (condition)) /* true when compiled */
 #define ERBF_RARELY(condition) __builtin_expect(condition, 0)
 #else
-#define ERBF_ALIGNED
 #define ERBF_INLINE static inline
 #define ERBF_KNOWN(condition) false
 #define ERBF_RARELY(condition) (condition)

@@ -1,76 +1,5 @@
-/* From frames to a decision. A classifier is a set of units, each with a class and a cost for the
+/* From a point to a decision. A classifier is a set of units, each with a class and a cost for the
  * current point; the cheapest unit wins. */
-
-/* Starts a new recording or sniff, and keeps what was learned. */
-static inline void erbf_restart(erbf_t *state) {
-    erbf_clear(&state->front, sizeof state->front);
-    erbf_front_start(&state->front);
-    state->has_window = false;
-}
-
-/* Takes an e-nose's baseline again from the next frames. Call it in clean air. */
-static inline void erbf_rezero(erbf_t *state) {
-    erbf_restart(state);
-}
-
-/* Call it when frames were lost, so that no window spans the gap. The air may not be clean now, so a sliding
- * e-nose keeps its baseline, and a sniff that has begun is void. */
-static inline void erbf_skip_gap(erbf_t *state) {
-#if defined(ERBF_SEGMENTS)
-    state->front.spoiled = state->front.part || state->front.frames;
-#elif defined(ERBF_BASELINE_FRAMES)
-    erbf_clear(&state->front.window, sizeof state->front.window);
-    erbf_front_start(&state->front);
-#else
-    erbf_restart(state);
-#endif
-}
-
-/* True once a sniff has run its time. Frames are then ignored until erbf_restart. */
-static inline bool erbf_idle(const erbf_t *state) {
-#if defined(ERBF_SEGMENTS)
-    return state->front.part > ERBF_SEGMENTS;
-#else
-    (void)state;
-    return false;
-#endif
-}
-
-static inline void erbf_init(erbf_t *state) {
-    erbf_clear(state, sizeof *state);
-    erbf_restart(state);
-#if ERBF_LEARNS
-    erbf_reset(state);
-#endif
-}
-
-/* The trainer scales the weights so that no features can take a sum past 31 bits. */
-ERBF_SHARED void erbf_project(erbf_t *state) {
-    for (int i = 0; i < ERBF_DIMS; i++) {
-        const int32_t sum = erbf_dot(erbf_rom_i32(erbf_projection_bias + i), erbf_projection[i], true, state->features,
-                                     ERBF_FEATURE_STRIDE);
-        state->point[i] = (int16_t)erbf_clamp(sum >> ERBF_PROJECTION_SHIFT, ERBF_POINT_BITS);
-    }
-    state->has_window = true;
-}
-
-/* Takes up to ERBF_HOP interleaved frames. True if they complete a window. */
-ERBF_SHARED bool erbf_push_block(erbf_t *state, const erbf_sample_t *frames, uint16_t count) {
-    if (!erbf_front_push(&state->front, frames, count, state->features)) {
-        return false;
-    }
-    erbf_project(state);
-    return true;
-}
-
-/* Takes one frame. True if it completes a window. */
-ERBF_SHARED bool erbf_push(erbf_t *state, const erbf_sample_t *frame) {
-    if (!erbf_front_push(&state->front, frame, 1, state->features)) {
-        return false;
-    }
-    erbf_project(state);
-    return true;
-}
 
 ERBF_SHARED int erbf_choose(erbf_t *state) {
     int32_t least = ERBF_INT32_MAX;
@@ -89,30 +18,31 @@ ERBF_SHARED int erbf_choose(erbf_t *state) {
     return unknown ? ERBF_UNKNOWN : state->nearest;
 }
 
-/* The class of the last window, or ERBF_UNKNOWN if it is too strange or there is no window yet.
- * Preparing can take the most stack of anything, so it is called from outside the function that does the work. */
-static inline int erbf_predict(erbf_t *state) {
-    if (!state->has_window) {
-        return ERBF_UNKNOWN;
-    }
+/* All of a prediction, given a window and fresh caches. Refreshing takes the most stack of anything, so it is kept
+ * out of this, which firmware also calls from deep within a save. */
+ERBF_INLINE int erbf_decide(erbf_t *state) {
     erbf_head_prepare(state);
     return erbf_choose(state);
 }
 
-/* The rest describe the last erbf_predict. */
+ERBF_PUBLIC int erbf_predict(erbf_t *state) {
+    if (!erbf_take_window(state)) {
+        state->novelty = ERBF_NO_WINDOW;
+        return ERBF_UNKNOWN;
+    }
+    erbf_head_refresh(state);
+    return erbf_decide(state);
+}
 
-/* The best class, even if the window was unknown. */
-static inline int erbf_nearest(const erbf_t *state) {
+ERBF_PUBLIC int erbf_nearest(const erbf_t *state) {
     return state->nearest;
 }
 
-/* How strange the window was, in 1024ths. Above ERBF_THRESHOLD it is unknown. */
-static inline uint32_t erbf_novelty(const erbf_t *state) {
+ERBF_PUBLIC uint32_t erbf_novelty(const erbf_t *state) {
     return (uint32_t)state->novelty;
 }
 
-/* The share of recent decisions that were unknown, 0 to 255. Above ERBF_DRIFT_ALARM, recalibrate. */
-static inline uint8_t erbf_drift(const erbf_t *state) {
+ERBF_PUBLIC uint8_t erbf_drift(const erbf_t *state) {
     return (uint8_t)(state->drift >> 8);
 }
 
@@ -142,15 +72,24 @@ ERBF_SHARED uint8_t erbf_nearest_share(const erbf_t *state) {
     return (uint8_t)(all ? (255 * mine + all / 2) / all : 0);
 }
 
-/* The chance, 0 to 255, that the nearest class is right if the window is of a known class at all. */
-static inline uint8_t erbf_confidence(erbf_t *state) {
+ERBF_INLINE uint8_t erbf_confidence_when_fresh(erbf_t *state) {
     erbf_head_prepare(state);
     return erbf_nearest_share(state);
 }
 
-/* How firm the contraction is: 0 at the weakest level in training and 255 at the firmest. EMG only. */
-static inline uint8_t erbf_strength(const erbf_t *state) {
+ERBF_PUBLIC uint8_t erbf_confidence(erbf_t *state) {
+    if (state->novelty == ERBF_NO_WINDOW) {
+        return 0;
+    }
+    erbf_head_refresh(state);
+    return erbf_confidence_when_fresh(state);
+}
+
+ERBF_PUBLIC uint8_t erbf_strength(const erbf_t *state) {
 #if ERBF_STRENGTH_SPAN
+    if (!state->has_window && state->novelty == ERBF_NO_WINDOW) {
+        return 0;
+    }
     int32_t level = -(ERBF_STRENGTH_LOW);
     for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
         level += state->features[ERBF_STRENGTH_FIRST + channel];

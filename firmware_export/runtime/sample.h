@@ -1,20 +1,12 @@
 /* Samples: what the front end is fed. */
 
-#if ERBF_SAMPLE_BYTES == 2
-typedef int16_t erbf_sample_t;
-#else
-typedef int32_t erbf_sample_t;
-#endif
-
 /* log2(1 + magnitude / 2^knee) in Q16, for a magnitude and a knee of at most 2^30. */
 static inline int32_t erbf_soft_log(uint32_t magnitude, int knee) {
     return erbf_log2(magnitude + ((uint32_t)1 << knee)) - ERBF_Q16(knee);
 }
 
-/* Turns a reading in the recordings' own units into a sample. If the recordings were whole numbers,
- * those are samples already and this is not needed. It is the only function that uses float.
- * Every step is exact, since scales are powers of two, so all chips agree. NaN gives 0. */
-static inline erbf_sample_t erbf_sample(int channel, float value) {
+/* Every step is exact, since scales are powers of two, so all chips agree. NaN gives 0. */
+ERBF_PUBLIC erbf_sample_t erbf_sample(int channel, float value) {
     const float top = 1073741824.0f; /* 2^30 */
     float magnitude = (value < 0 ? -value : value) * erbf_rom_float(erbf_sample_scale + channel);
 #if ERBF_LOG_SAMPLES

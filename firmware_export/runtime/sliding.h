@@ -2,15 +2,6 @@
  * An e-nose also has a baseline, taken over the first frames. Its features are then that baseline, the
  * mean relative to it, and the rise across the window. */
 
-typedef struct {
-    erbf_window_t window;
-#if ERBF_BASELINE_FRAMES
-    int32_t baseline[ERBF_CHANNELS]; /* a sum */
-    int16_t last[ERBF_CHANNELS];
-    uint16_t baseline_frames;
-#endif
-} erbf_front_t;
-
 static inline void erbf_front_start(erbf_front_t *front) {
     erbf_window_start(&front->window);
 }

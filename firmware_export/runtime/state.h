@@ -1,9 +1,16 @@
-/* The whole state of one classifier. The caller owns it; no function keeps anything elsewhere. */
-
-#define ERBF_UNKNOWN (-1)
 #define ERBF_FEATURE_STRIDE ((ERBF_FEATURES + 1) / 2 * 2)
 
+#ifdef ERBF_INTERRUPTS
+/* All that the interrupt and the main loop share, and the front end's only way out. */
 typedef struct {
+    int16_t slots[3][ERBF_FEATURES];
+    uint8_t newest, held; /* slots, counted from 1 so that 0 is none */
+    uint8_t restart, gap; /* asked for, and not yet done */
+    uint8_t idle;
+} erbf_exchange_t;
+#endif
+
+struct erbf_t {
     int16_t features[ERBF_FEATURE_STRIDE] ERBF_ALIGNED; /* of the last complete window */
     int16_t point[ERBF_STRIDE];                         /* those features, projected */
     int32_t novelty;
@@ -15,4 +22,7 @@ typedef struct {
     erbf_memory_t memory;
 #endif
     erbf_front_t front;
-} erbf_t;
+#ifdef ERBF_INTERRUPTS
+    erbf_exchange_t exchange;
+#endif
+};

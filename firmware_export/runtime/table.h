@@ -1,9 +1,5 @@
 /* The front end for tables: one frame is one row, and its levels are the features. */
 
-typedef struct {
-    uint8_t unused; /* Rows share nothing, but C has no empty struct. */
-} erbf_front_t;
-
 static inline void erbf_front_start(erbf_front_t *front) {
     front->unused = 0;
 }

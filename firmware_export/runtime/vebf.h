@@ -3,6 +3,15 @@
 
 #define ERBF_LN2 710 /* in Q10 */
 
+/* Where prediction finds its numbers: in RAM, or in flash if the model cannot change. */
+#if ERBF_LEARNS
+#define ERBF_CACHE(state, name) ((state)->head.name)
+#define ERBF_LEARNED(state, name) ((state)->memory.name)
+#else
+#define ERBF_CACHE(state, name) erbf_fixed_##name
+#define ERBF_LEARNED(state, name) erbf_fixed_##name
+#endif
+
 ERBF_INLINE void erbf_whiten_shared(const erbf_t *state, const int16_t *vector, int16_t *white) {
     (void)state;
     erbf_whiten(ERBF_CACHE(state, gain)[0], ERBF_CACHE(state, mix)[0], vector, white, ERBF_DIMS);
@@ -34,12 +43,18 @@ ERBF_SHARED void erbf_refresh(erbf_t *state) {
 }
 #endif
 
-static inline void erbf_head_prepare(erbf_t *state) {
+/* Brings the caches up to date with the memory. */
+ERBF_INLINE void erbf_head_refresh(erbf_t *state) {
 #if ERBF_LEARNS
     if (!state->head.fresh) {
         erbf_refresh(state);
     }
+#else
+    (void)state;
 #endif
+}
+
+static inline void erbf_head_prepare(erbf_t *state) {
     erbf_whiten_shared(state, state->point, state->head.white);
 }
 
@@ -103,7 +118,7 @@ static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     return count < ERBF_FEW_SAMPLES && novelty < ERBF_FAR ? novelty - novelty / (count + 1) : novelty;
 }
 
-static inline int32_t erbf_value(const erbf_t *state) {
+ERBF_PUBLIC int32_t erbf_value(const erbf_t *state) {
     (void)state;
     return 0; /* Only a regression model has a value. */
 }

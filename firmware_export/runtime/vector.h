@@ -1,9 +1,8 @@
 /* The loops that most of a prediction is spent in, each as Arm DSP code and as its plain twin.
  * Vectors are int16, of even length, and start on a multiple of four bytes. */
 
-#define ERBF_STRIDE ((ERBF_DIMS + 1) / 2 * 2) /* a point, with a zero at the end if its length is odd */
-#define ERBF_POINT_BITS 15                    /* so that the difference of two points fits an int16 */
-#define ERBF_FAR 0x40000000L                  /* where squared distances saturate */
+#define ERBF_POINT_BITS 15   /* so that the difference of two points fits an int16 */
+#define ERBF_FAR 0x40000000L /* where squared distances saturate */
 
 #if ERBF_ARM_DSP
 typedef int32_t erbf_pair_t __attribute__((may_alias));

@@ -2,16 +2,6 @@
  * opens and subtracts that when it closes. The trainer makes sure that one window's sum fits.
  * The last ERBF_PEAKS entries are maxima, which are folded into every open window instead. */
 
-#define ERBF_OPEN_WINDOWS ((ERBF_WINDOW + ERBF_HOP - 1L) / ERBF_HOP)
-
-typedef struct {
-    uint16_t to_open, to_close; /* frames until the next window does so */
-    uint8_t newest, oldest;
-    bool started; /* false until the first frame has been taken */
-    uint32_t sums[ERBF_SUMS];
-    uint32_t noted[ERBF_OPEN_WINDOWS][ERBF_SUMS];
-} erbf_window_t;
-
 /* For a window that has been cleared. */
 static inline void erbf_window_start(erbf_window_t *window) {
     window->to_open = ERBF_HOP;

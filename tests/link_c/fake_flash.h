@@ -7,9 +7,11 @@
 #include "model.h"
 
 #if ERBF_LEARNS
-#define FAKE_BANK_BYTES (ERBF_BANK_BYTES + 8u)
+#define FAKE_BANK_BYTES ERBF_BANK_BYTES
+#define FAKE_PROGRAM_BYTES ERBF_PROGRAM_BYTES
 #else
 #define FAKE_BANK_BYTES 8u
+#define FAKE_PROGRAM_BYTES 4u
 #endif
 
 typedef struct {
@@ -60,7 +62,8 @@ static inline bool fake_flash_erase(void *context, uint8_t bank) {
 
 static inline bool fake_flash_write(void *context, uint8_t bank, uint32_t offset, const void *data, uint32_t size) {
     fake_flash_t *flash = (fake_flash_t *)context;
-    assert(bank < 2 && offset % 4 == 0 && size % 4 == 0 && offset + size <= FAKE_BANK_BYTES);
+    assert(bank < 2 && offset % FAKE_PROGRAM_BYTES == 0 && size % FAKE_PROGRAM_BYTES == 0);
+    assert(size > 0 && offset + size <= FAKE_BANK_BYTES && (uintptr_t)data % 4 == 0);
     for (uint32_t i = 0; i < size; i++) {
         assert(flash->erased[bank][offset + i]);
         flash->erased[bank][offset + i] = false;

@@ -42,12 +42,3 @@ typedef struct {
     uint8_t misses[ERBF_MAX_CLASSES]; /* samples in a row that no neuron covered, or ERBF_STALE */
 #endif
 } erbf_head_t;
-
-/* Where prediction finds its numbers: in RAM, or in flash if the model cannot change. */
-#if ERBF_LEARNS
-#define ERBF_CACHE(state, name) ((state)->head.name)
-#define ERBF_LEARNED(state, name) ((state)->memory.name)
-#else
-#define ERBF_CACHE(state, name) erbf_fixed_##name
-#define ERBF_LEARNED(state, name) erbf_fixed_##name
-#endif
