@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 
 import edge_rbf
 from benchmarks.datasets import DATA, arrays, trials
-from edge_rbf.evaluation.footprint import footprint
-from edge_rbf.evaluation.metrics import Errors
+from edge_rbf.export import c_tables
+from edge_rbf.methods.scores import Errors
 from edge_rbf.recordings.recording import Recording
+from firmware_export.footprint import footprint
 
 METHODS = ("vebf-paper", "rbf", "svm")
 MOST_LOSS = 0.3  # points of accuracy from float to integers, or one sample if that is more
@@ -99,7 +100,7 @@ def size():
     recordings = trials("emg_myo", subject=0, session=0)
     for options in [{"classifier": name} for name in ("vebf", *METHODS)] + [{"select": 1}]:
         model = edge_rbf.train(recordings, "emg", **options)
-        sizes = [footprint(model, board) for board in ("stm32f4", "mega")]
+        sizes = [footprint(c_tables.tables(model), board) for board in ("stm32f4", "mega")]
         title = " ".join(f"`--{name} {value}`" for name, value in options.items())
         row(title, *(f"{found[name]:,}" for found in sizes for name in ("flash_bytes", "ram_bytes")))
     return True

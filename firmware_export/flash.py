@@ -3,6 +3,7 @@
 Each function here does all that can fail without touching the board, and returns the step that writes to it.
 """
 
+import logging
 import os
 import shutil
 import subprocess
@@ -20,10 +21,32 @@ Write = Callable[[], None]
 _MOUNTS = ("media/*/{}", "run/media/*/{}", "Volumes/{}")
 _TOOL_SECONDS = 600
 _CHECK_THE_BOARD = "Check the cable, the port and --board, close any serial monitor, and flash it again."
+_log = logging.getLogger(__name__)
 
 
 class FlashError(EdgeRbfError):
     """A flashing tool is missing, or failed."""
+
+
+def say_what_it_senses(numbers: Tables, target: Board) -> None:
+    """A board cannot tell whether its pins give what the recordings held, or are there at all."""
+    channels, way_out = len(numbers.channels), "For another sensor, give --sensor-code."
+    if channels > target.adc_channels:
+        _log.info(
+            "This board has no pins to read for this model, so it needs frames from a host. %s", way_out
+        )
+    elif numbers.constants["raw_samples"]:
+        _log.info(
+            "%s: the model will read A0 to A%d, as counts from 0 to 1,023. %s",
+            target.title,
+            channels - 1,
+            way_out,
+        )
+    else:
+        _log.warning(
+            "The recordings were not ADC counts, so what the board decides from its own pins will be wrong. "
+            "Frames from a host are not affected. Record raw counts, or convert them with --sensor-code."
+        )
 
 
 def flasher_of(board: Board) -> FlasherSettings:

@@ -7,7 +7,7 @@ import pytest
 import edge_rbf
 from benchmarks.datasets import trials
 from edge_rbf.export.c_tables import tables
-from edge_rbf.training.budget import Budget
+from firmware_export.budget import Budget
 from firmware_export.build import DoesNotFit, build
 from firmware_export.pace import require_pace
 from tests import models
@@ -48,7 +48,7 @@ def test_the_search_shows_the_trade_and_keeps_to_the_limits(tmp_path):
     )
     trade = json.loads(text)["trade"]
     (chosen,) = (row for row in trade if row["chosen"])
-    size = Budget().measure(edge_rbf.load(tmp_path / "small.erbf"))
+    size = Budget().measure(tables(edge_rbf.load(tmp_path / "small.erbf")))
     assert (chosen["ram_bytes"], chosen["flash_bytes"]) == (size.ram, size.flash)
     assert size.ram <= 1500 < trade[0]["ram_bytes"]
     assert size.flash <= 9000
@@ -60,4 +60,4 @@ def test_if_nothing_fits_the_size_that_is_named_does():
     with pytest.raises(DoesNotFit, match="With the smallest") as refusal:
         edge_rbf.train(recordings, "table", ram=50)
     smallest = int(str(refusal.value).split(" needs ")[1].split()[0].replace(",", ""))
-    assert Budget().measure(edge_rbf.train(recordings, "table", ram=smallest)).ram <= smallest
+    assert Budget().measure(tables(edge_rbf.train(recordings, "table", ram=smallest))).ram <= smallest

@@ -11,13 +11,13 @@ from click.testing import CliRunner
 import edge_rbf
 from edge_rbf import simulate
 from edge_rbf.cli.inspect import command as inspect
-from edge_rbf.evaluation.footprint import footprint
 from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
 from firmware_export import measure
 from firmware_export.boards import board
 from firmware_export.build import compile_firmware
 from firmware_export.chip import Chip
+from firmware_export.footprint import footprint
 from firmware_export.measure import BY_FRAME, NO_LEARNING, header_size, header_work, steps_image
 from tests import models
 from tests.needs import needs_tools
@@ -130,7 +130,7 @@ def test_every_kind_of_front_end_makes_a_decision_and_learns_when_measured(name)
 
 def test_without_unicorn_there_are_sizes_and_a_way_to_the_rest(monkeypatch, caplog):
     monkeypatch.setattr(measure, "find_spec", lambda name: None)
-    facts = footprint(models.model("emg-small"), "stm32f4")
+    facts = footprint(tables(models.model("emg-small")), "stm32f4")
     assert "header_flash_bytes" in facts
     assert "decision_instructions" not in facts
     assert "pip install unicorn" in caplog.text

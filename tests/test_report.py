@@ -17,10 +17,11 @@ from benchmarks.report import chromium
 from edge_rbf import EdgeRbfError, Recording, predict, simulate, train
 from edge_rbf.cli.main import main
 from edge_rbf.evaluation import plots, report_views
-from edge_rbf.evaluation.footprint import footprint
 from edge_rbf.evaluation.report import report
 from edge_rbf.evaluation.report_findings import Findings
+from edge_rbf.export.c_tables import tables
 from firmware_export import toolchain
+from firmware_export.footprint import footprint
 from tests import models
 from tests.needs import needs_tools
 
@@ -276,7 +277,7 @@ def test_in_a_browser(tmp_path):
 @needs_tools("arm-none-eabi-gcc", "avr-gcc")
 def test_the_footprint_is_that_of_the_firmware_or_says_that_it_does_not_fit():
     model, recordings = models.model("emg"), models.recordings("emg")
-    sizes, shown = footprint(model, "microbit"), page(model, recordings, board="microbit")
+    sizes, shown = footprint(tables(model), "microbit"), page(model, recordings, board="microbit")
     rows = shown.tables("footprint")[0]
     assert rows[1][:2] == ["Flash", f"{sizes['flash_bytes']:,}"]
     assert rows[2][1] == f"{sizes['ram_bytes'] + sizes['stack_bytes']:,}"

@@ -21,9 +21,10 @@ def command(path: str, board: str | None, reading: Reading, as_json: bool) -> No
         model = load(path)
         facts = summary(model)
         if board:
-            from edge_rbf.evaluation.footprint import footprint
+            from edge_rbf.export.c_tables import tables
+            from firmware_export.footprint import footprint
 
-            facts |= footprint(model, board)
+            facts |= footprint(tables(model), board)
     else:
         from edge_rbf.recordings.describe import describe
 

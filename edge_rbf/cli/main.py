@@ -10,29 +10,11 @@ import click
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.text import printable
 
-# Each is the `command` of the module of the same name, imported only when it is run.
-COMMANDS = {
-    "demo": "See the whole job on simulated EMG.",
-    "record": "Record labelled repetitions from a serial sensor.",
-    "inspect": "Describe a model, or show how a file was understood.",
-    "train": "Train a model and estimate its accuracy.",
-    "evaluate": "Score a model on labelled recordings.",
-    "predict": "Print a model's decisions as CSV.",
-    "teach": "Add to what a model knows, or recalibrate it.",
-    "compare": "Rank the classifiers on the same folds.",
-    "report": "Write an HTML report on a model.",
-    "export": "Write a C header, ONNX, an Arduino library or a CMake folder.",
-    "boards": "List the boards.",
-    "ports": "List the serial ports.",
-    "build": "Build firmware and print its size.",
-    "emulate": "Run firmware in an emulator and print its port.",
-    "flash": "Put firmware on a board.",
-    "verify": "Check that a board answers exactly as the host does.",
-    "live": "Classify and teach from a live sensor.",
-    "pull": "Read a board's learned model into a file.",
-    "push": "Send a model's learning to a board.",
-    "reset": "Undo a board's last lesson, or all of them.",
-}
+# Each is the `command` of the module of the same name. Those load their libraries only when they are run.
+COMMANDS = (
+    *("demo", "record", "inspect", "train", "evaluate", "predict", "teach", "compare", "report", "export"),
+    *("boards", "ports", "build", "emulate", "flash", "verify", "live", "pull", "push", "reset"),
+)
 
 
 class _Commands(click.Group):
@@ -47,7 +29,8 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            commands = {name: import_module(f"edge_rbf.cli.{name}").command for name in COMMANDS}
+            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -54,8 +54,8 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
     selected = trainer.selected
     trade: list[dict[str, Any]] = []
     if any(limit is not None for limit in limits.values()):
-        from edge_rbf.training.budget import Budget
         from edge_rbf.training.budget_search import search
+        from firmware_export.budget import Budget
 
         budget = Budget(**limits)
         trainer, trade = search(trainer, budget)

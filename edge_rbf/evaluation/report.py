@@ -14,8 +14,8 @@ from markupsafe import Markup
 from edge_rbf import choices
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.evaluation import plots, report_views
-from edge_rbf.evaluation.footprint import footprint
 from edge_rbf.evaluation.report_findings import Findings
+from edge_rbf.export.c_tables import tables
 from edge_rbf.files import PathLike, write_atomically
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.model import Model
@@ -24,6 +24,7 @@ from edge_rbf.model.summary import summary
 from edge_rbf.recordings.columns import listing
 from edge_rbf.text import printable
 from firmware_export import boards
+from firmware_export.footprint import footprint
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def report(
     with _warnings() as logged:
         findings = Findings.of(model, recordings)
     with ThreadPoolExecutor(1) as pool:  # The compiler works while the pictures are drawn.
-        building = pool.submit(footprint, model, board)
+        building = pool.submit(footprint, tables(model), board)
         space, modes = report_views.Space.of(findings), report_views.modes(findings)
         pictures = _pictures(findings, space, modes)
     try:

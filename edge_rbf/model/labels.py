@@ -14,7 +14,9 @@ def is_label(text: str) -> bool:
 def require_label(label: str, others: Iterable[str] = ()) -> None:
     """A board must be able to hold it, and a person to tell it from the others."""
     if not is_label(label):
-        raise DataError(f"{label[:40]!r} cannot name a class.", f"Give 1 to {MAX_LABEL_BYTES} bytes of text.")
+        raise DataError(
+            f"The label {label[:40]!r} cannot name a class.", f"Give 1 to {MAX_LABEL_BYTES} bytes of text."
+        )
     for twin in others:
         if twin != label and twin.casefold() == label.casefold():
             raise DataError(

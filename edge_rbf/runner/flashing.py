@@ -15,10 +15,9 @@ from edge_rbf.model.model import Model
 from edge_rbf.runner.connect import back_up
 from edge_rbf.runner.device import Device
 from firmware_export import flash as tools
-from firmware_export.boards import Board, board
+from firmware_export.boards import board
 from firmware_export.build import build
 from firmware_export.pace import require_pace
-from firmware_export.tables import Tables
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +37,7 @@ def flash(
             require_pace(numbers, image)
             write = tools.prepare(image, port, drive)
             if model.rate and sensor_code is None:
-                _say_what_it_senses(numbers, image.board)
+                tools.say_what_it_senses(numbers, image.board)
         elif sensor_code is None and drive is None:
             write = tools.prepare_arduino(numbers, board_name, port, Path(folder))
         else:
@@ -61,27 +60,6 @@ def flash(
                     f"The firmware was sent, but the board did not confirm it. {cause}"
                 ) from error
             time.sleep(0.5)
-
-
-def _say_what_it_senses(numbers: Tables, target: Board) -> None:
-    """A board cannot tell whether its pins give what the recordings held, or are there at all."""
-    channels, way_out = len(numbers.channels), "For another sensor, give --sensor-code."
-    if channels > target.adc_channels:
-        _log.info(
-            "This board has no pins to read for this model, so it needs frames from a host. %s", way_out
-        )
-    elif numbers.constants["raw_samples"]:
-        _log.info(
-            "%s: the model will read A0 to A%d, as counts from 0 to 1,023. %s",
-            target.title,
-            channels - 1,
-            way_out,
-        )
-    else:
-        _log.warning(
-            "The recordings were not ADC counts, so what the board decides from its own pins will be wrong. "
-            "Frames from a host are not affected. Record raw counts, or convert them with --sensor-code."
-        )
 
 
 def _confirm(model: Model, factory_crc: int, port: str, keep_copies: bool) -> None:

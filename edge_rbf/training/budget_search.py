@@ -12,14 +12,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from edge_rbf.errors import DataError
+from edge_rbf.export.c_tables import tables
 from edge_rbf.model.model import Model
 from edge_rbf.model.summary import summary
 from edge_rbf.progress_bar import tracked
-from edge_rbf.training.budget import Budget, Size, bulk
 from edge_rbf.training.dataset import Dataset
 from edge_rbf.training.estimate import score
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.trainer import Trainer
+from firmware_export.budget import Budget, Size
 from firmware_export.build import DoesNotFit
 
 log = logging.getLogger(__name__)
@@ -56,10 +57,10 @@ def search(trainer: Trainer, budget: Budget) -> Found:
     objections: dict[Trial, str] = {}
 
     def fits(trial: Trial) -> bool:
-        size = sizes[trial] = budget.measure(trial.model)
+        size = sizes[trial] = budget.measure(tables(trial.model))
         if not size or size.ram > budget.limit.ram or size.flash > budget.limit.flash:
             return False
-        if objection := budget.objection(trial.model):
+        if objection := budget.objection(tables(trial.model)):
             objections[trial] = objection
         return not objection
 
@@ -82,7 +83,7 @@ def search(trainer: Trainer, budget: Budget) -> Found:
             others = [trial for trial in _frontier(trials) if trial not in sizes]
             spaced = np.linspace(0, len(others) - 1, min(_MORE_ROWS, len(others)), dtype=int)
             others = [others[i] for i in spaced]
-            measuring = run(delayed(budget.measure)(other.model) for other in others)
+            measuring = run(delayed(budget.measure)(tables(other.model)) for other in others)
             measured = tracked(measuring, "Measuring", len(others))
             sizes |= dict(zip(others, list(measured), strict=True))
             return Found(chosen.trainer, _trade(sizes, chosen))
@@ -151,7 +152,7 @@ def _fewer_features(trainer: Trainer) -> Iterator[Dataset]:
 
 
 def _trial(trainer: Trainer) -> Trial:
-    return Trial(trainer, score(trainer), bulk(trainer.model(calibrate=False)))
+    return Trial(trainer, score(trainer), _bulk(trainer.model(calibrate=False)))
 
 
 def _attempt(trainer: Trainer) -> Trial | None:
@@ -159,6 +160,15 @@ def _attempt(trainer: Trainer) -> Trial | None:
         return _trial(trainer)
     except DataError:  # These settings do not go with the user's own.
         return None
+
+
+def _bulk(model: Model) -> Size:
+    """The part of a model's size that its settings decide, roughly. It only saves compiling hopeless ones."""
+    front, numbers = model.front, tables(model)
+    sums = numbers.constants.get("sums", 0) * (1 - (-front.window // front.hop))
+    filters = 5 * len(front.feature_names(model.channels)[1]) * front.high_passed
+    ram = len(model.memory_bytes()) * 3 // 2 + 2 * front.size + 4 * (sums + filters) + 8 * model.head.dims
+    return Size(ram, numbers.array_bytes)
 
 
 def _may_fit(trial: Trial, failed: Trial, size: Size | None, limit: Size) -> bool:

@@ -27,8 +27,8 @@ def train(
     """A model for these labelled recordings. `TrainOptions` lists the options."""
     trainer = Trainer.of(recordings, TrainOptions.of(sensor=sensor, **options))
     if (board, ram, flash) != (None, None, None):
-        from edge_rbf.training.budget import Budget
         from edge_rbf.training.budget_search import search
+        from firmware_export.budget import Budget
 
         trainer = search(trainer, Budget(board, ram, flash)).trainer
     return checked_model(trainer)

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from edge_rbf.errors import DataError
-from edge_rbf.export.c_tables import tables
-from edge_rbf.model.model import Model
 from firmware_export import measure
 from firmware_export.boards import board
 from firmware_export.build import DoesNotFit, build, compile_firmware
+from firmware_export.errors import EdgeRbfError
 from firmware_export.pace import require_pace
 from firmware_export.sources import firmware_sources
+from firmware_export.tables import Tables
 from firmware_export.toolchain import CompileError, find_compiler
 
 _REFERENCE_BOARD = "stm32f4"
@@ -32,7 +31,7 @@ class Budget:
 
     def __post_init__(self) -> None:
         if any(limit is not None and limit < 1 for limit in (self.ram, self.flash)):
-            raise DataError("--ram and --flash are numbers of bytes, and must be above 0.")
+            raise EdgeRbfError("--ram and --flash are numbers of bytes, and must be above 0.")
 
     @property
     def on_chip(self) -> bool:
@@ -50,9 +49,8 @@ class Budget:
         ram, flash = ((self.ram, chip.ram_bytes), (self.flash, chip.flash_bytes))
         return Size(*(min(filter(None, limits), default=2**31) for limits in (ram, flash)))
 
-    def measure(self, model: Model) -> Size | None:
+    def measure(self, numbers: Tables) -> Size | None:
         """By compiling it. None if it is too large even for that."""
-        numbers = tables(model)
         try:
             if self.board and self.on_chip:
                 image = compile_firmware(firmware_sources(numbers), board(self.board))
@@ -65,22 +63,12 @@ class Budget:
                 raise
             return None
 
-    def objection(self, model: Model) -> str | None:
+    def objection(self, numbers: Tables) -> str | None:
         """What else keeps the board from running a model, such as its storage or its speed."""
         if not (self.board and self.on_chip):
             return None
-        numbers = tables(model)
         try:
             require_pace(numbers, build(numbers, self.board))
         except DoesNotFit as error:
             return error.cause
         return None
-
-
-def bulk(model: Model) -> Size:
-    """The part of a model's size that its settings decide, roughly. It only saves compiling hopeless ones."""
-    front, numbers = model.front, tables(model)
-    sums = numbers.constants.get("sums", 0) * (1 - (-front.window // front.hop))
-    filters = 5 * len(front.feature_names(model.channels)[1]) * front.high_passed
-    ram = len(model.memory_bytes()) * 3 // 2 + 2 * front.size + 4 * (sums + filters) + 8 * model.head.dims
-    return Size(ram, numbers.array_bytes)

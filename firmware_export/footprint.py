@@ -3,8 +3,6 @@
 import logging
 from typing import Any
 
-from edge_rbf.export.c_tables import tables
-from edge_rbf.model.model import Model
 from firmware_export.build import Image, build
 from firmware_export.emulate import EmulatorError
 from firmware_export.measure import NO_LEARNING, header_size, header_work
@@ -13,9 +11,8 @@ from firmware_export.tables import Tables
 log = logging.getLogger(__name__)
 
 
-def footprint(model: Model, board: str) -> dict[str, Any]:
+def footprint(lowered: Tables, board: str) -> dict[str, Any]:
     """The sizes of the whole firmware and then, on a chip, what the exported header takes by itself."""
-    lowered = tables(model)
     image = build(lowered, board)
     sizes = ("flash_bytes", "ram_bytes", "stack_bytes", "storage_bytes")
     facts = {"board": board, "compiler": image.compiler, **{name: getattr(image, name) for name in sizes}}
