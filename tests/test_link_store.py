@@ -118,7 +118,6 @@ def test_a_lesson_that_learns_nothing_writes_nothing():
     board = FakeBoard(hand())
     device = board.connect(hand())
     device.begin()
-    device.learn_as("pinch")
     device.commit()
     device.factory_reset()
     assert device.labels == hand().labels
