@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -12,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+
+import platformdirs
 
 from firmware_export.boards import Board
 from firmware_export.errors import EdgeRbfError
@@ -98,8 +99,7 @@ def _zig() -> str | None:
 def cache_folder() -> Path:
     if chosen := os.environ.get("EDGE_RBF_CACHE"):
         return Path(chosen).absolute()
-    base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
-    return (Path(base) if base else Path.home() / ".cache") / "edge-rbf"
+    return platformdirs.user_cache_path("edge-rbf", appauthor=False)
 
 
 def cached(inputs: Iterable[str], make: Callable[[Path], object]) -> Path:

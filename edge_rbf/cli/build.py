@@ -5,6 +5,7 @@ import json
 import click
 
 from edge_rbf.cli.board_options import board_option, sensor_code_option
+from edge_rbf.cli.outputs import require_output
 from edge_rbf.cli.show import say
 
 
@@ -25,6 +26,8 @@ def command(model: str, board: str, sensor_code: str | None, output: str | None,
     from firmware_export.pace import require_pace
     from firmware_export.usage import budget, describe
 
+    if output:
+        require_output(output)
     numbers = tables(load(model))
     image = build(numbers, board, sensor_code)
     pace = require_pace(numbers, image)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edge_rbf.choices import FORMATS
+from edge_rbf.cli.outputs import require_output
 from edge_rbf.cli.show import say
 
 
@@ -18,7 +19,7 @@ def command(model_path: str, kind: str, name: str | None, after_features: bool, 
     """Write a model as C (one .h, or a .c with its .h), as ONNX, as an Arduino library (a zip) or as a CMake folder."""
     from edge_rbf import export_model, load
 
-    if Path(output).resolve() == Path(model_path).resolve():
-        raise click.UsageError(f"That would overwrite the model {model_path}. Give -o another name.")
+    if kind != "cmake":
+        require_output(output)
     export_model(load(model_path), output, kind, name, after_features)
     say(f"Wrote {output}" + f" and {output[:-1]}h" * (kind == "c" and Path(output).suffix == ".c"))

@@ -1,7 +1,9 @@
 """The `edge-rbf` command: finds a subcommand, and turns expected failures into one message."""
 
+import errno
 import logging
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +17,7 @@ COMMANDS = (
     *("demo", "record", "inspect", "train", "evaluate", "predict", "teach", "compare", "report", "export"),
     *("boards", "ports", "build", "emulate", "flash", "verify", "live", "pull", "push", "reset"),
 )
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -37,6 +40,17 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except EdgeRbfError as error:
             raise click.ClickException(printable(str(error))) from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "This computer ran out of memory. Give fewer or shorter recordings, or pick columns with --channels."
+            ) from error
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            # What is still buffered would fail again as Python exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            where = error.filename or "the output"
+            raise click.ClickException(printable(f"Cannot write {where}: {error.strerror}.")) from error
 
 
 class _ToStandardError(logging.Handler):

@@ -3,6 +3,7 @@
 import click
 
 from edge_rbf.cli.board_options import port_option
+from edge_rbf.cli.outputs import require_output
 from edge_rbf.cli.show import say
 
 
@@ -17,6 +18,7 @@ def command(model: str | None, port: str, output: str) -> None:
     """
     from edge_rbf import connect, load
 
+    require_output(output, is_model=True)
     with connect(port, load(model) if model else None) as board:
         pulled = board.pull()
     pulled.save(output)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edge_rbf.cli.data_options import Reading, reading_options
+from edge_rbf.cli.outputs import require_output
 from edge_rbf.cli.show import say
 
 
@@ -27,8 +28,6 @@ def command(
 
     model = load(model_path)
     recordings = reading.read(data, model, keep=[model.target] if model.target else [])
-    inputs = {model_path, *data, *(recording.source for recording in recordings)}
-    if Path(output).exists() and Path(output).resolve() in {Path(name).resolve() for name in inputs}:
-        raise click.UsageError(f"The page would replace its own input, {output!r}. Give -o another name.")
+    require_output(output, inputs={model_path, *data, *(recording.source for recording in recordings)})
     report(model, recordings, output, board, title or Path(model_path).name)
     say(f"Wrote {output}")

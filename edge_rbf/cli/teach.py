@@ -2,9 +2,11 @@
 
 import click
 
+from edge_rbf.choices import ON_HOST
 from edge_rbf.cli.data_options import Reading, reading_options
+from edge_rbf.cli.outputs import require_output
 from edge_rbf.cli.show import say
-from edge_rbf.files import require_writable
+from edge_rbf.errors import EdgeRbfError
 
 
 @click.command()
@@ -36,10 +38,18 @@ def command(
 
     if not data and not forget:
         raise click.UsageError("Give DATA to learn, or a class to --forget.")
-    require_writable(output)
+    require_output(output, is_model=True)
     model = load(model_path)
     model.learner()
     taught = teach(model, reading.read(data, model) if data else (), on, recalibrate, forget)
-    taught.save(output)
+    try:
+        taught.save(output)
+    except EdgeRbfError as error:
+        if on in ON_HOST or on.startswith("emulated"):
+            raise
+        raise EdgeRbfError(
+            f"{error.cause} The board has learned the lesson all the same, and knows: {', '.join(taught.labels)}.",
+            "Do not teach it again: `edge-rbf pull` saves it, and `edge-rbf reset --undo` takes it back.",
+        ) from error
     shown = [label + " (new)" * (label not in model.labels) for label in taught.labels]
     say(f"Wrote {output}, which knows: {', '.join(shown)}")

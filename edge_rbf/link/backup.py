@@ -6,17 +6,19 @@ import zlib
 from datetime import datetime
 from pathlib import Path
 
-import click
+import platformdirs
 
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.model.model import Model
 
 _log = logging.getLogger(__name__)
+#: The folder for settings, and on Windows the roaming one, is where earlier copies lie.
+_USUAL = platformdirs.user_config_path("edge-rbf", appauthor=False, roaming=True) / "backups"
 
 
 def save_copy(model: Model) -> Path:
     """Save `model` under a name of its own, and say where."""
-    folder = Path(os.environ.get("EDGE_RBF_BACKUPS") or Path(click.get_app_dir("edge-rbf"), "backups"))
+    folder = Path(os.environ.get("EDGE_RBF_BACKUPS") or _USUAL)
     path = folder / f"{datetime.now():%Y-%m-%d-%H%M%S}-{zlib.crc32(model.memory_bytes()):08x}.erbf"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,10 +1,10 @@
 """The VEBF learning rule in float. Its integer twin, step for step, is the runtime's learn.h."""
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from edge_rbf.arrays import Floats, Ints
+from edge_rbf.compiled import compiled
 from edge_rbf.methods.neurons import MAX_COUNT, MAX_WEIGHT, STALE, Neurons, Rule
 
 FAR = 2.0**20  # Squared distances and traces end here on a board.
@@ -23,7 +23,7 @@ def learn(neurons: Neurons, rule: Rule, points: Floats, labels: Ints, misses: In
     _learn(state, *settings, np.ascontiguousarray(points), labels, misses)
 
 
-@njit(cache=True)
+@compiled()
 def _learn(
     state: _State,
     variance_floor: float,

@@ -1,14 +1,14 @@
 """Costs under each neuron's own covariance. One matrix product takes twice the work, and far more memory."""
 
 import numpy as np
-from numba import njit
 
 from edge_rbf.arrays import Floats
+from edge_rbf.compiled import compiled
 
 _BLOCK = 64  # points at a time, held column by column so that the innermost loops become vector code
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def own_costs(points: Floats, maps: Floats, offsets: Floats, bias: Floats) -> Floats:
     """`|maps[n] @ point + offsets[n]|^2 + bias[n]`. Maps are lower triangular, with rows padded to fours."""
     count, dims = points.shape

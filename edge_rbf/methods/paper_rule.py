@@ -6,16 +6,16 @@ therefore kept only as `variances` (largest first) along `axes` (one to a row).
 """
 
 import numpy as np
-from numba import njit
 
 from edge_rbf.arrays import Floats, Ints
+from edge_rbf.compiled import compiled
 
 EPSILON = float(np.finfo(np.float64).eps)
 #: A merge of flat neurons has axes with no variance. Their width is this share of the first width.
 WIDTH_FLOOR = 1e-8
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def learn(
     rows: Floats,
     codes: Ints,
@@ -89,7 +89,7 @@ def learn(
     return len(rows), size
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def mean_distance(rows: Floats) -> float:
     """Over all ordered pairs, each row with itself included."""
     total = 0.0
@@ -99,7 +99,7 @@ def mean_distance(rows: Floats) -> float:
     return 2 * total / len(rows) ** 2
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _merge(kept: int, other: int, counts: Ints, centres: Floats, axes: Floats, variances: Floats) -> None:
     """Pool two neurons in the place of the first. The smaller one is added axis by axis."""
     large, small = (kept, other) if counts[kept] >= counts[other] else (other, kept)
@@ -117,7 +117,7 @@ def _merge(kept: int, other: int, counts: Ints, centres: Floats, axes: Floats, v
         centres[kept, i], variances[kept, i] = centres[large, i] + share * gap[i], pooled[i]
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def add_outer(variances: Floats, axes: Floats, vector: Floats, weight: float) -> None:
     """Make (variances, axes) the eigensystem of that covariance plus weight * vector vector^T, in place."""
     d = len(variances)
@@ -164,7 +164,7 @@ def add_outer(variances: Floats, axes: Floats, vector: Floats, weight: float) ->
             j -= 1
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _secular_root(poles: Floats, z: Floats, i: int, vector: Floats) -> float:
     """The root of f(t) = 1 + sum z^2 / (poles - t) just above poles[i]; its eigenvector goes in `vector`.
 
@@ -203,7 +203,7 @@ def _secular_root(poles: Floats, z: Floats, i: int, vector: Floats) -> float:
     return float(poles[near] + offset)
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _secular_terms(
     poles: Floats, z: Floats, vector: Floats, first: int, stop: int, origin: float, offset: float
 ) -> tuple[float, float]:
@@ -216,7 +216,7 @@ def _secular_terms(
     return total, slope
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def _psi(x: Floats, centre: Floats, axes: Floats, widths: Floats) -> float:
     total = -1.0
     for i in range(len(x)):
@@ -227,7 +227,7 @@ def _psi(x: Floats, centre: Floats, axes: Floats, widths: Floats) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _distance(a: Floats, b: Floats) -> float:
     total = 0.0
     for k in range(len(a)):
@@ -235,7 +235,7 @@ def _distance(a: Floats, b: Floats) -> float:
     return float(np.sqrt(total))
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for k in range(len(a)):
@@ -243,7 +243,7 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _copy(source: Floats, target: Floats) -> None:
     """A loop, because numba takes seconds to compile an assignment of arrays."""
     for i in range(source.shape[0]):

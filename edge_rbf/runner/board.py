@@ -143,7 +143,8 @@ class BoardRunner(Runner):
         if self._mode == Mode.WATCHED:
             self.schedule.frames = frames
         if label is not None:  # The board starts its windows afresh.
-            self.gap()
+            self.schedule.gap()
+            self._fresh = True
 
     def _draft(self, lesson: Lesson) -> Model:
         return self.model.with_memory(self.connection.read(Region.MEMORY, len(self.model.memory_bytes())))
