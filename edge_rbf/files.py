@@ -34,14 +34,3 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise EdgeRbfError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-
-
-def require_writable(path: PathLike) -> None:
-    """For work that is long, or that changes a board, and so should not fail only at its end."""
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise EdgeRbfError(f"Cannot write {path}: it is a folder.")
-    if not target.parent.is_dir():
-        raise EdgeRbfError(f"Cannot write {path}: there is no folder {target.parent}.")
-    if not os.access(target if target.is_char_device() else target.parent, os.W_OK):
-        raise EdgeRbfError(f"Cannot write {path}: permission denied.")

@@ -9,7 +9,8 @@ from edge_rbf.errors import ModelError
 MAX_CLASSES = 120
 MAX_COLUMNS = 16_384
 MAX_LANES = 256  # channels times bands, for sensors that are filtered
-MAX_DIMS = 32
+MAX_DIMS = 120
+MAX_FROZEN_DIMS = 32  # for the classifiers that do not learn, whose sums would otherwise overflow
 MAX_SLOTS = 255
 MAX_UNITS = 1024
 MAX_RATE = 192_000

@@ -29,6 +29,7 @@ def bench(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "command",
     [
+        "train data --sensor emg --rate 200 -o notes.csv",
         "teach hand.erbf data -o notes.csv",
         "pull --port emulated:native -o notes.csv",
         "report hand.erbf data -o notes.csv",

@@ -121,7 +121,10 @@ def test_a_moved_band_and_an_untaught_gesture():
     model = train(simulate.emg(simulate.GESTURES[:5]), sensor="emg")
     recordings = simulate.emg(simulate.GESTURES[:6], turn=0.8, seed=1)
     shown, floats = page(model, recordings), predict(model, recordings)
-    expected = confusion_matrix(floats.truth, floats.nearest, labels=[*model.labels, "point"])[:, :-1]
+    expected = confusion_matrix(floats.truth, floats.label, labels=[*model.labels, "point", ""])
+    expected = np.delete(expected[:-1], -2, axis=1)
+    assert list(shown.cards())[:2] == ["Delivered", "Wrong"]
+    assert shown.cards()["Delivered"] == f"{np.mean(floats.label == floats.truth):.1%}"
     rows = shown.tables("confusion")[0][1:]
     assert [[int(cell or 0) for cell in row[1:-1]] for row in rows] == expected.tolist()
     assert rows[-1][0] == "point *" and "never taught point" in shown.text()

@@ -164,13 +164,6 @@ def test_glitches_in_training_neither_hide_strangers_nor_cost_the_integers_their
     assert predict(model, stranger, "int").unknown.mean() > 0.9
 
 
-def test_a_signal_that_the_integers_cannot_follow_gets_a_warning(caplog):
-    train(simulate.emg())
-    assert "differ from float" not in caplog.text
-    train([replace(r, frames=r.frames * 1e-3 + 1e7) for r in simulate.emg()])
-    assert "differ from float" in caplog.text
-
-
 @pytest.mark.parametrize("sniffs", [1, 2, 3])
 @pytest.mark.parametrize("options", [{}, {"hop": "2s"}])
 def test_a_few_sniffs_a_class_do_not_make_later_ones_strange(sniffs, options):

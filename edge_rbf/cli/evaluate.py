@@ -40,5 +40,6 @@ def command(
             ]
         )
     else:
-        say(f"Accuracy: {result.accuracy:.1%} of {scope}. {unknown}\n")
-        show_confusion(result.confusion)
+        say(f"Delivered: {result.delivered:.1%} of {scope}. Wrong: {result.wrong:.1%}. {unknown}")
+        say(f"Accuracy: {result.accuracy:.1%} by the nearest class, whether or not it was unknown.\n")
+        show_confusion(result.confusion.labels, result.confusion.by_label.tolist())

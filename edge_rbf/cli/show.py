@@ -2,14 +2,11 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from edge_rbf.text import printable
-
-if TYPE_CHECKING:
-    from edge_rbf.methods.scores import Confusion
 
 _WIDEST_MATRIX = 16
 
@@ -49,15 +46,27 @@ def show_facts(facts: Mapping[str, Any]) -> None:
     show_table([(name.replace("_", " "), spelled(value)) for name, value in facts.items()], left=(0, 1))
 
 
-def show_confusion(confusion: "Confusion") -> None:
-    """The matrix or, if that would be too wide, what each class was most often mistaken for."""
-    labels, size = confusion.labels, len(confusion.labels)
-    whole = size <= _WIDEST_MATRIX
-    rows: list[list[Any]] = [["true \\ answered", *(range(size) if whole else ["mistaken for"]), "recall"]]
-    for index, (label, counts) in enumerate(zip(labels, confusion.counts.tolist(), strict=True)):
+def show_confusion(labels: Sequence[str], matrix: list[list[int]]) -> None:
+    """The matrix or, if that would be too wide, what each class was most often mistaken for.
+    A column beyond the labels is for unknown."""
+    size = len(labels)
+    whole, unknown = size <= _WIDEST_MATRIX, ["unknown"] * (len(matrix[0]) - size)
+    rows: list[list[Any]] = [
+        [
+            "true \\ answered",
+            *(range(size) if whole else ["mistaken for"]),
+            *unknown,
+            "delivered" if unknown else "recall",
+        ]
+    ]
+    for index, (label, counts) in enumerate(zip(labels, matrix, strict=True)):
         wrong = max(
             (i for i in range(size) if i != index and counts[i]), key=counts.__getitem__, default=None
         )
-        cells = counts if whole else ["" if wrong is None else f"{labels[wrong]} ({counts[wrong]})"]
+        cells = (
+            counts
+            if whole
+            else ["" if wrong is None else f"{labels[wrong]} ({counts[wrong]})", *counts[size:]]
+        )
         rows.append([f"{index} {label}", *cells, f"{counts[index] / sum(counts):.1%}" if sum(counts) else ""])
     show_table(rows)

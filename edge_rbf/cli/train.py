@@ -6,9 +6,9 @@ import click
 
 from edge_rbf.choices import CLASSIFIERS
 from edge_rbf.cli.data_options import Reading, json_option, reading_options
+from edge_rbf.cli.outputs import require_output
 from edge_rbf.cli.show import say, show_confusion, show_json, show_table
 from edge_rbf.cli.train_options import read_for_training, train_options
-from edge_rbf.files import require_writable
 
 if TYPE_CHECKING:
     from edge_rbf.model.model import Model
@@ -38,10 +38,9 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
     """
     from edge_rbf.recordings.columns import listing
     from edge_rbf.training.estimate import estimate
-    from edge_rbf.training.train import checked_model
     from edge_rbf.training.trainer import Trainer
 
-    require_writable(output)
+    require_output(output, is_model=True)
     limits = {name: given.pop(name) for name in ("board", "ram", "flash")}
     trainer = Trainer.of(*read_for_training(data, reading, given))
     found = trainer.data.census()
@@ -61,13 +60,14 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
         trainer, trade = search(trainer, budget)
         if trade and not as_json:
             _show_trade(trade, budget.subject)
-    model, result = checked_model(trainer), estimate(trainer)
+    model, result = trainer.model(), estimate(trainer)
     model.save(output)
     if as_json:
         show_json(
             {
                 **result.as_dict(),
                 "files": {label: files for label, (files, _) in found.items()},
+                "channels": model.channels,
                 "selected": selected or None,
                 "trade": trade,
                 "learns": model.learns,
@@ -76,8 +76,9 @@ def command(data: tuple[str, ...], output: str, reading: Reading, as_json: bool,
             }
         )
         return
+    say(f"\nChannels used: {listing(model.channels, 50)}.")
     if selected:
-        say(f"\nSelected, best first: {listing(selected, 50)}.")
+        say(f"Selected, best first: {listing(selected, 50)}.")
     _show_estimate(model, result)
     if not model.learns:
         say(f"\nThis model ({model.classifier}) only predicts: it cannot be taught later.")
@@ -114,8 +115,11 @@ def _show_estimate(model: "Model", result: "Estimate") -> None:
         say(f"Error in {model.target}: {result.errors}")
     elif result.confusion:
         rival = "" if result.lda_accuracy is None else f" (LDA on the same folds: {result.lda_accuracy:.1%})"
-        say(f"Accuracy: {result.confusion.accuracy:.1%}{rival}\n")
-        show_confusion(result.confusion)
+        low, high = result.interval or (0, 1)
+        say(
+            f"Accuracy: {result.confusion.accuracy:.1%}{rival}, with a 95% interval of {low:.1%} to {high:.1%}\n"
+        )
+        show_confusion(result.confusion.labels, result.confusion.counts.tolist())
     elif len(model.labels) == 1 and not model.target:
         say(
             f"With one class there is no accuracy. The model flags whatever is unlike {model.labels[0]} as unknown; "

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.estimators.classes import Labels, extend_classes
-from edge_rbf.estimators.inputs import query_rows, require_number, training_rows
+from edge_rbf.estimators.inputs import query_rows, require_number, tamed, training_rows
 from edge_rbf.methods.fisher import eigenodour_axes
 
 
@@ -52,7 +52,7 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
                 "Every sample is the same, so nothing tells the classes apart.", "Check the sensors."
             )
 
-        self.classes_ = classes
+        self.classes_, rows = classes, tamed(rows, codes)
         self.mean_, self.projection_, self.separation_, self.n_components_ = eigenodour_axes(
             rows, codes, self.n_components, self.normalize
         )

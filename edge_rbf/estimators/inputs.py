@@ -1,5 +1,6 @@
 """Checks on an estimator's settings and rows."""
 
+import logging
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -8,8 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edge_rbf.arrays import Floats
+from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
+from edge_rbf.methods.outliers import wild_values
+
+log = logging.getLogger(__name__)
 
 #: Sums of squares of values below this stay finite.
 LARGEST = 1e100
@@ -39,6 +43,15 @@ def training_rows(
             return rows, targets
     rows, targets = validate_data(estimator, X, y, reset=reset, dtype=np.float64, **rules)
     return _bounded(rows), targets
+
+
+def tamed(rows: Floats, classes: Ints | None = None, name: str | None = "X") -> Floats:
+    """With each wild value replaced by the median of its class. With no `name`, nothing is logged."""
+    wild = wild_values(rows, np.zeros(len(rows), np.int64) if classes is None else classes)
+    if name and len(wild.rows):
+        shown = ", ".join(f"{name}[{row}]" for row in np.unique(wild.rows)[:5])
+        log.warning("Wild values, far beyond all others, were set aside: %s.", shown)
+    return wild.replaced(rows)
 
 
 def query_rows(estimator: Any, X: ArrayLike) -> Floats:

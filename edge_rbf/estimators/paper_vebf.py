@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.estimators.classes import Labels, extend_classes
-from edge_rbf.estimators.inputs import query_rows, require_number, training_rows
+from edge_rbf.estimators.inputs import query_rows, require_number, tamed, training_rows
 from edge_rbf.methods.ellipsoids import Ellipsoids, psi_blocks
 
 #: The mean distance between all pairs takes quadratic time, so a longer batch is sampled.
@@ -103,6 +103,8 @@ class PaperVEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.first_width is not None:
             self.first_width_ = float(self.first_width)
             return
+        # A wild row only gets a neuron to itself, but its distances would widen all the others.
+        rows = tamed(rows, self.classes_.searchsorted(labels), None if gathering else "X")
         if len(rows) > MOST_PAIRED_ROWS:
             rows = np.random.default_rng(0).choice(rows, MOST_PAIRED_ROWS, replace=False)
         self.first_width_ = float(self.delta * (mean_distance(np.array(rows, order="C")) or 1.0))

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError, ModelError
 from edge_rbf.estimators.classes import Labels, extend_classes
-from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, training_rows
+from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, tamed, training_rows
 from edge_rbf.methods import rbf_basis
 from edge_rbf.methods.least_squares import RecursiveLeastSquares, solve_kernel
 from edge_rbf.methods.running_scale import deviations
@@ -107,9 +107,10 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
     def _fit(self, rows: Floats, targets: Floats, streaming: bool) -> None:
         self.__dict__.pop("weights_", None)  # A refused fit must not leave old weights beside new centres.
         self._check_settings()
-        points = self._place(rows)
         gathering = streaming and len(rows) < max(FIRST_BATCH, self.n_centres or 0)
         self._first_batch = (rows.copy(), targets.copy()) if gathering else None
+        rows, targets = self._tamed(rows, targets)
+        points = self._place(rows)
         if self._is_kernel_machine():
             self._solver = None
             self.ridge_ = ALL_POINTS_RIDGE if self.ridge is None else self.ridge
@@ -123,6 +124,16 @@ class RBFNetwork(BaseEstimator):  # type: ignore[misc]
         self.ridge_ = solver.best_ridge() if self.ridge is None else self.ridge
         solver.set_ridge(self.ridge_)
         self._keep(solver.solve())
+
+    def _tamed(self, rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        x, y = (
+            (None, None) if self._first_batch else ("X", "y")
+        )  # They are named once, when the batch is whole.
+        if isinstance(self, ClassifierMixin):
+            return tamed(rows, targets.argmax(axis=1), x), targets
+        # No median can stand in for one side of a function, so such a row is left out.
+        sound = (tamed(rows, name=x) == rows).all(axis=1) & (tamed(targets, name=y) == targets).all(axis=1)
+        return (rows[sound], targets[sound]) if 0.5 < sound.mean() < 1 else (rows, targets)
 
     def _update(self, rows: Floats, targets: Floats) -> None:
         if self._first_batch is not None:

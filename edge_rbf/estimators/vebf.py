@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.estimators.classes import Labels, extend_classes
-from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, training_rows
+from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, tamed, training_rows
 from edge_rbf.methods.cross_validation import deal, fit_temperature, folds_of
 from edge_rbf.methods.discriminant import Discriminant, class_probabilities
 from edge_rbf.methods.lda import ClassScatter, FeatureSet
@@ -19,6 +19,7 @@ from edge_rbf.methods.signed_log import knees, signed_log, wide_columns
 from edge_rbf.methods.vebf_search import OWN_PRIORS, Space, fit_neurons, held_out_costs, projected, search
 
 _MAX_NEURONS = 240  # that `fit` tries, unless told
+_FIRST_BATCH = 32
 _TEMPERATURE_FOLDS = 2  # enough to fit one number by
 
 
@@ -27,7 +28,8 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `fit` takes signed logs of wide columns, projects, and chooses what is not given below by
     cross-validation. `partial_fit` goes on from there, or starts from nothing with as little as one row;
-    it accepts labels that it has never seen. Neither keeps any sample.
+    it accepts labels that it has never seen. A fresh stream keeps its first 32 rows until it has them all,
+    so that a wild one among them cannot set the scales. No other sample is kept.
 
     Parameters
     ----------
@@ -38,6 +40,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     classes_: Labels
+    _first_batch: tuple[Floats, Labels] | None
     _discriminant: Discriminant | None
 
     def __init__(
@@ -58,6 +61,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(rows, groups)
         self._check_settings()
         self.classes_, labels, _ = extend_classes(None, y)
+        rows, self._first_batch = tamed(rows, labels), None
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         groups = np.random.default_rng(seed).permutation(len(rows)) if groups is None else np.asarray(groups)
         classes, folds = len(self.classes_), folds_of(deal(groups, labels))
@@ -88,14 +92,20 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         known = None if fresh else self.classes_
         if fresh:
             self._check_settings()
+        self.classes_, labels, moved = extend_classes(known, y, classes)
+        if not fresh and self._first_batch is not None:
+            rows, y = (np.concatenate(pair) for pair in zip(self._first_batch, (rows, y), strict=True))
+            fresh, labels = True, self.classes_.searchsorted(y)
+        if fresh:
+            self._first_batch = (rows.copy(), y.copy()) if len(rows) < _FIRST_BATCH else None
+            first = tamed(rows[:_FIRST_BATCH], labels[:_FIRST_BATCH], None if self._first_batch else "X")
+            rows = np.concatenate([first, rows[_FIRST_BATCH:]])
             columns, self._temperature = rows.shape[1], 1.0
             own = self.shape == "own" or (self.shape == "auto" and columns <= 32)
             self._neurons = Neurons.empty(0, columns, own)
             self._rule = Rule(np.full(columns, MIN_RIDGE), 0.5, own * (10 + 2 * columns), patience=2)
-        self.classes_, labels, moved = extend_classes(known, y, classes)
-        if fresh:
-            self._start(RunningScale(rows[0]), 0)
-        if self.classes_ is not known:
+            self._start(RunningScale(first), 0)
+        elif self.classes_ is not known:
             self._make_room(moved)
 
         self._discriminant = None

@@ -32,6 +32,16 @@ class Evaluation:
         return self.confusion.count
 
     @property
+    def delivered(self) -> float:
+        """The share whose `label` is right."""
+        return self.confusion.delivered
+
+    @property
+    def wrong(self) -> float:
+        """The share whose `label` is another class. With `delivered` and `rejected` it makes 1."""
+        return self.confusion.wrong
+
+    @property
     def accuracy(self) -> float:
         """The share whose nearest class is right, whether or not they were unknown."""
         return self.confusion.accuracy
@@ -46,8 +56,11 @@ class Evaluation:
         if self.errors:
             return {"rejected": self.rejected, **self.errors.as_dict()}
         return {
+            "delivered": self.delivered,
+            "wrong": self.wrong,
             "rejected": self.rejected,
             **self.confusion.as_dict(),
+            "confusion_with_unknown": self.confusion.by_label.tolist(),
             "rejected_by_label": self.rejected_by_label,
         }
 
@@ -60,7 +73,7 @@ def evaluate(model: Model, recordings: Recordings, on: str = "float", vote: int 
         missing = f"values of {model.target}" if model.target else "labels"
         raise DataError(f"The recordings have no {missing} to score against.", "Add them, or use predict.")
     truth, unknown = decisions.truth[labelled], decisions.unknown[labelled]
-    confusion = Confusion.of(truth, decisions.nearest[labelled], model.labels)
+    confusion = Confusion.of(truth, decisions.nearest[labelled], model.labels, unknown)
     if decisions.value is not None and decisions.true_value is not None:
         errors = Errors.of(decisions.true_value[labelled], decisions.value[labelled])
         return Evaluation(confusion, float(unknown.mean()), decisions, errors)

@@ -100,16 +100,18 @@ class Findings:
         return np.array([places.get(name, len(self.names) - 1) for name in found.tolist()])[codes]
 
     @cached_property
+    def scores(self) -> Confusion:
+        truth = np.array(self.names)[self.groups]
+        return Confusion.of(truth, self.floats.nearest, tuple(self.names), self.floats.unknown)
+
+    @cached_property
     def confusion(self) -> Ints:
-        """`[name, label of the model]`"""
-        counts = Confusion.of(
-            np.array(self.names)[self.groups], self.floats.nearest, tuple(self.names)
-        ).counts
-        return counts[:, : len(self.model.labels)]
+        """`[name, label of the model]`, with a last column for unknown."""
+        return self.scores.by_label[:, [*range(len(self.model.labels)), -1]]
 
     def mistakes(self, most: int) -> list[tuple[str, str, int, float]]:
         """The commonest: the truth, the answer, how often, and as what share of the truth's windows."""
-        wrong = self.confusion * (1 - np.eye(*self.confusion.shape, dtype=np.int64))
+        wrong = self.confusion[:, :-1] * (1 - np.eye(len(self.names), len(self.model.labels), dtype=np.int64))
         cells = zip(
             *np.unravel_index(np.argsort(-wrong, None, kind="stable")[:most], wrong.shape), strict=True
         )

@@ -1,11 +1,11 @@
 """The runtime's filter.h, sample for sample."""
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from edge_rbf.arrays import Ints
+from edge_rbf.compiled import compiled
 from edge_rbf.frontend.waveform import WaveformFront
 
 
@@ -36,7 +36,7 @@ def _resonate(band: int, low: int, signal: int, tune: int, width: int) -> tuple[
     return band + width * rest - tune * (low >> 13), low, rest
 
 
-@njit(cache=True)
+@compiled()
 def _run(
     samples: Ints,
     state: Ints,

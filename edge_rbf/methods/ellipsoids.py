@@ -28,7 +28,7 @@ class Ellipsoids(NamedTuple):
 def psi_blocks(rows: Floats, centres: Floats, axes: Floats, widths: Floats) -> Iterator[Floats]:
     """All neurons in one product, a cache's worth of rows at a time."""
     size, d = centres.shape
-    origin = centres[0]
+    origin = np.sort(centres, axis=0)[size // 2]  # not a wild one's, which would cost the rest their digits
     scaled = axes / widths[:, :, None]
     shifts = (scaled @ (centres - origin)[:, :, None]).ravel()
     step = max(16, 2**15 // (size * d))

@@ -7,6 +7,9 @@ import numpy as np
 from edge_rbf.arrays import Floats
 from edge_rbf.methods.neurons import Neurons
 
+_FAR_SPANS = 4  # A row further out than this calls for a review of the units.
+_GROWTH = 64  # One row widens the span by no more than this, which the rows before it outweigh.
+
 
 def deviations(X: Floats) -> Floats:
     """Each column's standard deviation; 1 for a constant one, so as not to magnify its rounding noise."""
@@ -21,10 +24,11 @@ class RunningScale:
     Neither depends on how the rows are split into batches.
     """
 
-    def __init__(self, first_row: Floats) -> None:
-        self.origin = first_row.copy()
-        self.scale = np.ones(len(first_row))
-        self.span = np.zeros(len(first_row))  # how far from the origin the rows under review have been
+    def __init__(self, first_rows: Floats) -> None:
+        self.origin = np.quantile(first_rows, 0.5, axis=0, method="lower")
+        self.scale = np.ones(first_rows.shape[1])
+        #: How far from the origin the rows have been, wild ones aside.
+        self.span = np.quantile(np.abs(first_rows - self.origin), 0.75, axis=0, method="lower")
         self.rows = 0
         self.next_review = 1
 
@@ -36,7 +40,7 @@ class RunningScale:
         start = 0
         while start < len(rows):
             offsets = rows[start : start + min(max(self.next_review - self.rows, 1), 2048)] - self.origin
-            outside = (np.abs(offsets) > 4 * self.span).any(axis=1)
+            outside = (np.abs(offsets) > _FAR_SPANS * self.span).any(axis=1)
             count = int(outside.argmax()) if outside.any() else len(offsets)
             if not count or self.rows >= self.next_review:
                 self._review(offsets[0], neurons)
@@ -46,7 +50,7 @@ class RunningScale:
             self.rows += count
 
     def _review(self, offset: Floats, neurons: Neurons) -> None:
-        self.span = np.maximum(self.span, np.abs(offset))
+        self.span = np.clip(np.abs(offset), self.span, np.where(self.span > 0, _GROWTH * self.span, np.inf))
         self.next_review = 2 ** (self.rows.bit_length())
         weight = neurons.weights[0] + 1
         # The span stands in for the spread until there is one to measure.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Ints, Texts
+from edge_rbf.arrays import Flags, Floats, Ints, Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,14 +13,19 @@ class Confusion:
     labels: tuple[str, ...]
     #: `[true, answered]`
     counts: Ints
+    #: How many of each of those counts were unknown.
+    unknown: Ints
 
     @classmethod
-    def of(cls, truth: Texts, answers: Texts, known: tuple[str, ...]) -> "Confusion":
+    def of(
+        cls, truth: Texts, answers: Texts, known: tuple[str, ...], unknown: Flags | bool = False
+    ) -> "Confusion":
         names, codes = np.unique(np.concatenate([truth, answers]), return_inverse=True)
         labels = known + tuple(name for name in names.tolist() if name not in known)
         true, answered = np.array([labels.index(name) for name in names.tolist()])[codes].reshape(2, -1)
-        counts = np.bincount(true * len(labels) + answered, minlength=len(labels) ** 2)
-        return cls(labels, counts.reshape(len(labels), -1))
+        cells, size = true * len(labels) + answered, len(labels)
+        parts = cells, cells[np.broadcast_to(unknown, len(cells))]
+        return cls(labels, *(np.bincount(part, minlength=size**2).reshape(size, size) for part in parts))
 
     @property
     def count(self) -> int:
@@ -30,6 +35,21 @@ class Confusion:
     def accuracy(self) -> float:
         return float(np.trace(self.counts) / self.count)
 
+    @property
+    def by_label(self) -> Ints:
+        """`[true, label]`, with a last column for unknown."""
+        return np.column_stack([self.counts - self.unknown, self.unknown.sum(axis=1)])
+
+    @property
+    def delivered(self) -> float:
+        """The share whose label is right."""
+        return float(np.trace(self.by_label) / self.count)
+
+    @property
+    def wrong(self) -> float:
+        """The share whose label is another class."""
+        return float((self.by_label[:, :-1].sum() - np.trace(self.by_label)) / self.count)
+
     def as_dict(self) -> dict[str, Any]:
         return {
             "count": self.count,
@@ -37,6 +57,24 @@ class Confusion:
             "labels": self.labels,
             "confusion": self.counts.tolist(),
         }
+
+
+def interval(right: Flags, groups: Ints, most_independent: int) -> tuple[float, float]:
+    """A 95% interval for the share that is right, where the answers within a group are alike.
+
+    It is Wilson's, on the number of independent answers that would vary as much as the groups do, and
+    fewer again when there are few groups to tell that by (Korn and Graubard's adjustment).
+    """
+    from scipy.special import stdtrit
+
+    codes, share = np.unique(groups, return_inverse=True)[1], float(right.mean())
+    if not (freedom := codes.max()):
+        return 0.0, 1.0
+    variance = (np.bincount(codes, right - share) ** 2).sum() * (1 + 1 / freedom) / len(right) ** 2
+    count = min(share * (1 - share) / variance if variance else np.inf, most_independent)
+    doubt = stdtrit(freedom, 0.975) ** 2 / count
+    middle, half = share + doubt / 2, np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
+    return max(float((middle - half) / (1 + doubt)), 0), min(float((middle + half) / (1 + doubt)), 1)
 
 
 @dataclass(frozen=True)

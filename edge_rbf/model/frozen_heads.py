@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_UNITS, require, require_within
+from edge_rbf.limits import MAX_CLASSES, MAX_FROZEN_DIMS, MAX_UNITS, require, require_within
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.labels import is_label
 from edge_rbf.model.projection import POINT_ONE
@@ -78,7 +78,7 @@ class NetworkHead(FrozenHead):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        inputs = len(self.hidden.centres) if self.hidden else min(len(self.weights), MAX_DIMS)
+        inputs = len(self.hidden.centres) if self.hidden else min(len(self.weights), MAX_FROZEN_DIMS)
         require_within(self.weights, -32767, 32767, "table of weights", (inputs, len(self.unit_labels)))
         require_within(self.bias, 1 - 2**30, 2**30 - 1, "table of weights", self.unit_labels.shape)
         require_within(self.shift, 0, 30, "table of weights")
@@ -184,5 +184,5 @@ def _weight_scale(hidden: Gaussians | None) -> float:
 
 def _require_centres(centres: Ints) -> None:
     require(centres.ndim == 2 and len(centres) <= MAX_UNITS, "number of neurons")
-    require(1 <= centres.shape[1] <= MAX_DIMS, "projection")
+    require(1 <= centres.shape[1] <= MAX_FROZEN_DIMS, "projection")
     require_within(centres, -(2**14), 2**14 - 1, "table of centres", centres.shape)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from edge_rbf.model.labels import require_label
 from edge_rbf.model.target import Target, window_values, with_target
 from edge_rbf.recordings.columns import is_environment, listing, match_channels
 from edge_rbf.recordings.recording import Recording
+from edge_rbf.training import screening
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,8 @@ class Dataset:
     origin: Ints
     #: For each window: its last frame in that recording.
     last_frames: Ints
+    #: For each source, the folders that it lies in, but for one that is named after a label.
+    folders: dict[str, tuple[str, ...]]
     #: For regression. There is then one class, with the target's name.
     target: Target | None = None
 
@@ -95,6 +99,8 @@ def make_dataset(
     channels = _channels(whole[0], drop_environment=traits.gas and not keep_environment)
     whole = [match_channels(match_channels(r, whole[0].channels, name_of(whole[0])), channels) for r in whole]
     rate = None if not traits.timed else float(rate) if rate else _common_rate(whole)
+    whole = [r if r.source else replace(r, source=f"recording {i + 1}") for i, r in enumerate(whole)]
+    whole = screening.without_wild_values(screening.sound_recordings(whole, traits), traits)
 
     fronts, runs = fit_fronts(whole, rate, options)
     if target:
@@ -122,9 +128,10 @@ def make_dataset(
     feature_sets = [np.concatenate(part) for part in parts]
     origin = np.repeat(np.arange(len(usable)), counts)
     last_frames = np.concatenate([fronts[0].window_ends(count) - 1 for count in counts])
-    data = Dataset(
-        sensor, rate, usable, fronts, feature_sets, tuple(names.tolist()), labels, origin, last_frames
-    )
+    named = {*names.tolist(), *(r.label for r in whole)}
+    folders = {r.source: tuple(p for p in PurePath(r.source).parent.parts if p not in named) for r in whole}
+    classes = tuple(names.tolist())
+    data = Dataset(sensor, rate, usable, fronts, feature_sets, classes, labels, origin, last_frames, folders)
     return _with_values(data, target, counts) if target else data
 
 
@@ -134,6 +141,14 @@ def _with_values(data: Dataset, target: str, counts: Sequence[int]) -> Dataset:
     known = ~np.isnan(values)
     if not known.all():
         log.warning("Left out %d of %d windows, which have no %s.", np.sum(~known), len(known), target)
+    if len(wild := np.flatnonzero(screening.wild_targets(values))):
+        places = [
+            f"{r.source}, row {r.start + data.last_frames[i] + 1} ({values[i]:.10g})"
+            for i in wild
+            for r in [data.recordings[data.origin[i]]]
+        ]
+        log.warning("Left out, for a %s far beyond all others: %s.", target, listing(places, 5))
+        known[wild] = False
     return replace(
         data,
         feature_sets=[features[known] for features in data.feature_sets],

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.methods.scores import Confusion, Errors
+from edge_rbf.methods.scores import Confusion, Errors, interval
 from edge_rbf.progress_bar import tracked
 from edge_rbf.training.trainer import Trainer
 
@@ -22,11 +22,18 @@ class Estimate:
     lda_accuracy: float | None
     #: For regression.
     errors: Errors | None = None
+    #: Where the accuracy lies on more data of the kind that was held out, 19 times in 20.
+    interval: tuple[float, float] | None = None
 
     def as_dict(self) -> dict[str, Any]:
         score = self.confusion or self.errors
         found = score.as_dict() if score else {"accuracy": None}
-        return {**found, "lda_accuracy": self.lda_accuracy, "held_out": self.held_out}
+        return {
+            **found,
+            "interval": self.interval,
+            "lda_accuracy": self.lda_accuracy,
+            "held_out": self.held_out,
+        }
 
 
 def estimate(trainer: Trainer) -> Estimate:
@@ -49,7 +56,10 @@ def estimate(trainer: Trainer) -> Estimate:
     confusion = Confusion.of(names[truth], names[np.concatenate(answers)], data.names)
     scored = [rival for rival in rivals if rival is not None]
     rival_accuracy = float(np.mean(np.concatenate(scored) == truth)) if len(scored) == len(folds) else None
-    return Estimate(trainer.split.held_out, confusion, rival_accuracy)
+    # The windows of one recording are never worth more than one independent answer.
+    independent = len(np.unique(data.origin[tested])) if data.traits.timed else len(tested)
+    bounds = interval(np.concatenate(answers) == truth, trainer.split.groups[tested], independent)
+    return Estimate(trainer.split.held_out, confusion, rival_accuracy, interval=bounds)
 
 
 def score(trainer: Trainer) -> float:

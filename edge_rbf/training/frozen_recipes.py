@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.limits import MAX_DIMS, MAX_UNITS
+from edge_rbf.limits import MAX_FROZEN_DIMS, MAX_UNITS
 from edge_rbf.methods.cross_validation import Folds, simplest_good, thinned
 from edge_rbf.methods.fisher import eigenodour_axes
 from edge_rbf.methods.lda import Axes
@@ -94,7 +94,7 @@ class SvmRecipe:
     def choose(cls, data: Dataset, folds: Folds, options: TrainOptions) -> "SvmRecipe":
         if len(data.names) < 2:
             raise DataError("An SVM tells classes apart, and there is only one.", "Use --classifier vebf.")
-        dims = options.dims or MAX_DIMS
+        dims = options.dims or MAX_FROZEN_DIMS
         return _best([cls(Settings(index, 0, dims)) for index in range(len(data.fronts))], data, folds)
 
     def fit(self, data: Dataset, rows: Ints) -> tuple[Projection, NetworkHead]:

@@ -7,7 +7,15 @@ from typing import Any
 from edge_rbf.choices import CLASSIFIERS, SELECT_BY, SENSORS, SHAPES
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.presets import FrontOptions
-from edge_rbf.limits import MAX_CLASSES, MAX_COLUMNS, MAX_DIMS, MAX_RATE, MAX_SLOTS, MAX_UNITS
+from edge_rbf.limits import (
+    MAX_CLASSES,
+    MAX_COLUMNS,
+    MAX_DIMS,
+    MAX_FROZEN_DIMS,
+    MAX_RATE,
+    MAX_SLOTS,
+    MAX_UNITS,
+)
 
 #: The options that only some classifiers take.
 TAKEN_BY = {
@@ -77,7 +85,7 @@ class TrainOptions(FrontOptions):
     def __post_init__(self) -> None:
         ranges = {
             "rate": (1e-6, MAX_RATE),
-            "dims": (1, MAX_DIMS),
+            "dims": (1, MAX_DIMS if self.classifier == "vebf" else MAX_FROZEN_DIMS),
             "per_class": (1, MAX_SLOTS),
             "neurons": (1, MAX_UNITS if self.classifier == "rbf" else MAX_SLOTS),
             "spare_classes": (0, MAX_CLASSES),

@@ -9,14 +9,14 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.measures import MEASURES
 from edge_rbf.frontend.sensors import SENSORS
-from edge_rbf.methods.cross_validation import Folds, fit_temperature
+from edge_rbf.methods.cross_validation import Folds, HeldOut, fit_temperature
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings
 from edge_rbf.training import calibration
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
-from edge_rbf.training.folds import Split, split
+from edge_rbf.training.folds import Split, by_stretch, split
 from edge_rbf.training.frozen_recipes import RECIPES, Recipe
 from edge_rbf.training.options import TrainOptions
 
@@ -74,21 +74,36 @@ class Trainer:
         projection, head = recipe.fit(self.data, train)
         return head, projection(self.data.feature_sets[recipe.settings.feature_set][test])
 
+    def _tested(self, folds: Folds) -> list[tuple[Floats, HeldOut, int]]:
+        """For each fold: the novelties and the costs of what it holds out, and how much it trained on."""
+        labels, found = self.data.labels, []
+        for train, test in folds:
+            known = test[np.isin(labels[test], labels[train])]
+            head, points = self.held_out(self.chosen, train, known)
+            costs = head.costs(points)
+            found.append(
+                (
+                    head.novelty(points, costs.argmin(axis=1)),
+                    (costs, head.unit_labels, labels[known]),
+                    len(train),
+                )
+            )
+        return found
+
     def model(self, calibrate: bool = True) -> Model:
         """Without calibration it takes one fit, and is good only for judging its size."""
         if self.options.select:
             return self.narrowed(np.arange(len(self.data.labels))).model(calibrate)
         data, recipe = self.data, self.chosen
         projection, head = recipe.fit(data, np.arange(len(data.labels)))
-        novelties, scores = [], []
-        for train, test in self.split.folds if calibrate else []:
-            # A class that was never seen is not "known".
-            test = test[np.isin(data.labels[test], data.labels[train])]
-            fitted, points = self.held_out(recipe, train, test)
-            costs = fitted.costs(points)
-            if len(train) > len(data.names):  # With one sample a class, the spread was only a guess.
-                novelties.append(fitted.novelty(points, costs.argmin(axis=1)))
-            scores.append((costs, fitted.unit_labels, data.labels[test]))
+        # Grouping says what to estimate. What is unknown must not depend on it.
+        stretches = by_stretch(data)
+        tested = self._tested(stretches.folds if calibrate else [])
+        # With one sample a class, the spread was only a guess.
+        novelties = [novelty for novelty, _, trained in tested if trained > len(data.names)]
+        pairs = zip(stretches.folds, self.split.folds, strict=False)
+        if calibrate and not (stretches.folds and all(np.array_equal(a[1], b[1]) for a, b in pairs)):
+            tested = self._tested(self.split.folds)
         reject = 0 if self.options.classifier == "svm" else self.options.reject
         return Model(
             data.sensor,
@@ -98,9 +113,9 @@ class Trainer:
             projection,
             head,
             threshold=calibration.threshold(
-                np.concatenate([[], *novelties]), head.dims, reject, self.split.within_recordings
+                np.concatenate([[], *novelties]), head.dims, reject, stretches.within_recordings
             ),
-            sharpness=Model.sharpness_at(fit_temperature(scores, len(data.names))),
+            sharpness=Model.sharpness_at(fit_temperature([costs for _, costs, _ in tested], len(data.names))),
             strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_rbf.arrays import Ints
 from edge_rbf.errors import DataError
-from edge_rbf.limits import MAX_CLASSES, MAX_DIMS, MAX_SLOTS
+from edge_rbf.limits import MAX_CLASSES, MAX_SLOTS
 from edge_rbf.methods.cross_validation import Folds
 from edge_rbf.methods.lda import Axes, ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MIN_RIDGE
@@ -21,6 +21,8 @@ from edge_rbf.training.options import TrainOptions
 _NAME_BYTES = 32  # for each spare class
 _GAIN_OCTAVES = 0.144  # A channel's gain, and the effort of all, differ by some 10% between wearings.
 _EMG_SHRINKAGES = (0.02, 0.003, 0.15, 0.5)  # Overlapping windows hold fewer samples than they seem to.
+_USUAL_DIMS = 32  # More axes than this must prove their worth.
+_MOST_WEIGHTS = 2**19  # in a projection that `train` chooses, so that it fits a model file
 _MOST_FEATURES = 256  # for which a features x features matrix is cheap
 
 
@@ -39,15 +41,22 @@ def _feature_set(data: Dataset, index: int) -> FeatureSet:
 def choose_settings(data: Dataset, folds: Folds, options: TrainOptions) -> Settings:
     """The front end and the projection and, for a VEBF classifier, the layout of its neurons."""
     classes, shape = len(data.names), options.shape or "auto"
-    dims = options.dims or min(max(data.traits.dims, classes + classes % 2), MAX_DIMS)
-    space = Space(
-        [dims], _EMG_SHRINKAGES if data.traits.hums else SHRINKAGES, own_priors=OWN_PRIORS[shape][:1]
-    )
+    dims = options.dims or min(max(data.traits.dims, classes + classes % 2), _USUAL_DIMS)
+    shrinkages = _EMG_SHRINKAGES if data.traits.hums else SHRINKAGES
+    space = Space([dims], shrinkages, own_priors=OWN_PRIORS[shape][:1])
+    feature_sets = [_feature_set(data, index) for index in range(len(data.fronts))]
+    widest = max(front.size for front in data.fronts)
+    every_axis = min(classes - 1, widest, _MOST_WEIGHTS // widest)
+    if options.classifier == "vebf" and every_axis > dims and not options.dims and shape != "own":
+        # Many classes may need all of LDA's axes, and there is then no room for a covariance a neuron.
+        best = search(feature_sets, data.labels, folds, replace(space, dims=[dims, every_axis]))
+        if best.dims > dims:
+            dims, shape, space = every_axis, "shared", replace(space, dims=[every_axis])
     if options.classifier == "vebf" and not data.fronts[0].streaming:  # A stream's neurons are dear.
         space = space.with_layouts(data.labels, shape, (options.neurons or MAX_SLOTS) - options.spare)
     if options.per_class:
         space = replace(space, per_class=[options.per_class])
-    best = search([_feature_set(data, i) for i in range(len(data.fronts))], data.labels, folds, space)
+    best = search(feature_sets, data.labels, folds, space)
     return replace(best, dims=min(dims, data.fronts[best.feature_set].size))
 
 

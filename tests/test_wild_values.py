@@ -1,0 +1,121 @@
+"""One wild value, or one broken channel, spoils no model, and is named."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import make_blobs
+
+import edge_rbf
+from edge_rbf import Recording, evaluate, simulate, train
+from edge_rbf.methods.outliers import wild_values
+from tests import models
+
+
+def spoiled(recordings, value, channels, row=7):
+    frames = recordings[0].frames.copy()
+    frames[row, channels] = value
+    return [replace(recordings[0], frames=frames), *recordings[1:]]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["emg", "emg-volts", "envelope", "table-whole", "enose", "enose-sliding", "emg-paper", "enose-svm"],
+)
+@pytest.mark.parametrize(("value", "channels"), [(2e9, 0), (-9999e4, slice(None))])
+def test_a_spike_or_a_sentinel_row_is_named_and_costs_nothing(name, value, channels, caplog):
+    known, later = models.recordings(name, seed=0), models.recordings(name)
+    clean = evaluate(models.model(name), later)
+    model = train(spoiled(known, value, channels), **models.MODELS[name][1])
+    assert f"{known[0].source}, row 8 " in caplog.text
+    assert evaluate(model, later).delivered >= clean.delivered - 0.02
+    assert evaluate(model, later, "int").accuracy == pytest.approx(evaluate(model, later).accuracy, abs=0.005)
+    assert model.front.sampling.raw == models.model(name).front.sampling.raw
+
+
+def test_a_wild_target_is_left_out(caplog):
+    (known,), later = models.surface(0), models.surface(1)
+    heights = known.columns["height"].copy()
+    heights[4] = "-9999"
+    model = train(replace(known, columns={"height": heights}), "table", target="height")
+    assert "surface, row 5 " in caplog.text
+    assert evaluate(model, later, "int").errors.r2 > 0.9
+
+
+@pytest.mark.parametrize("kind", ["VEBFClassifier", "RBFClassifier", "PaperVEBFClassifier", "EigenOdours"])
+@pytest.mark.parametrize("row", [0, 1, 150])
+@pytest.mark.parametrize("value", [-9999, 1e30])
+def test_no_estimator_is_spoiled_in_a_batch_or_row_by_row(kind, row, value):
+    x, y = make_blobs(900, 6, centers=4, cluster_std=3, random_state=0)
+    bad, make = x[:300].copy(), getattr(edge_rbf, kind)
+    bad[row] = value
+
+    def streamed(rows):
+        estimator = make()
+        for part in np.split(np.arange(300), [1, 2, 3, 20, 40, 120]):
+            estimator.partial_fit(rows[part], y[part])
+        return estimator
+
+    for learn in [lambda rows: make().fit(rows, y[:300]), streamed][: 1 + hasattr(make, "partial_fit")]:
+        assert learn(bad).score(x[300:], y[300:]) >= learn(x[:300]).score(x[300:], y[300:]) - 0.02
+
+
+def test_a_regressor_leaves_out_a_row_that_is_wild_on_either_side():
+    x = np.random.default_rng(0).uniform(-2, 2, (300, 2))
+    y, bad_x, bad_y = np.sin(x).sum(axis=1), x.copy(), np.sin(x).sum(axis=1)
+    bad_x[3, 1] = bad_y[9] = -9999
+    assert edge_rbf.RBFRegressor().fit(bad_x, bad_y).score(x, y) > 0.99
+
+
+@given(st.integers(0, 999), st.integers(1, 400))
+def test_a_long_tail_or_a_far_class_is_not_wild(seed, count):
+    random = np.random.default_rng(seed)
+    rows = np.column_stack(
+        [random.normal(size=count), random.exponential(size=count), random.random(count) < 0.02]
+    )
+    labels = (np.arange(count) % 100 == 99).astype(np.int64)
+    assert not len(wild_values(rows + 1e6 * labels[:, None], labels).rows)
+
+
+def test_a_row_of_zeros_is_a_sentinel_only_where_nothing_else_reads_so_low():
+    rows = np.random.default_rng(0).uniform(5, 20, (100, 4))
+    rows[6] = 0
+    assert set(wild_values(rows, np.zeros(100, np.int64)).rows) == {6}
+    assert not len(wild_values(np.where(rows, rows - 10, 0), np.zeros(100, np.int64)).rows)
+
+
+def with_channel(recordings, change, only=None):
+    changed = [replace(r, frames=r.frames.copy()) for r in recordings]
+    for recording in changed if only is None else [changed[only]]:
+        recording.frames[:, 2] = change(recording.frames[:, 2])
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("sensor", "change", "only", "said"),
+    [
+        ("emg", lambda x: 0 * x, None, "Flat: ch3 never changed"),
+        ("emg", lambda x: 0 * x, 5, "Flat: ch3 in simulated/fist/3"),
+        ("emg", lambda x: np.clip(x, 2046, 2050), 5, "Clipped: ch3 in simulated/fist/3"),
+        ("emg", lambda x: 1000 * x, None, "Wrongly scaled: ch3"),
+        ("emg", lambda x: 1000 * x, 5, "ch3 in simulated/fist/3. Check the units. Left out simulated/fist/3"),
+        ("enose", lambda x: 0 * x, 1, "Flat: ch3 in simulated/"),
+        ("enose", lambda x: 0 * x + 2 * x.max(), 1, "Clipped: ch3"),
+        ("enose", lambda x: x / 1000, 1, "Wrongly scaled, beside the rest of the class: ch3"),
+    ],
+)
+def test_a_broken_channel_is_named(sensor, change, only, said, caplog):
+    healthy = getattr(simulate, sensor)()
+    train(healthy, sensor)
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    train(with_channel(healthy, change, only), sensor)
+    assert said in caplog.text
+
+
+def test_a_recording_with_no_name_is_named_by_its_place(caplog):
+    rows = np.random.default_rng(0).normal(size=(2, 60, 2))
+    rows[1, 30, 1] = 1e6
+    train([Recording(rows[0], "a"), Recording(rows[1] + 5, "b")], "table")
+    assert "recording 2, row 31 (ch2 is" in caplog.text
