@@ -35,6 +35,9 @@ _PUBLIC = {
     "drift_alarm": "a greater erbf_drift calls for a recalibration",
     "value_decimals": "of erbf_value",
     "can_learn": "1 if this kind of classifier learns on a board",
+    "has_action": "1 if erbf_action can give one",
+    "has_faults": "1 if it names bad channels, and does without them",
+    "has_ring": "1 if it follows a band that turns",
     "memory_bytes": "of all that has been learned",
     "fingerprint": "of all that training fixed",
 }

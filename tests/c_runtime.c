@@ -12,6 +12,10 @@ void class_name(int label, char *out) {
     erbf_class_name(&state, label, out, 128);
 }
 
+void freeze(int frozen) {
+    erbf_freeze(&state, frozen);
+}
+
 void samples(const float *values, int count, int32_t *out) {
     for (int i = 0; i < count; i++) {
         out[i] = erbf_sample(i % ERBF_CHANNELS, values[i]);
@@ -43,12 +47,19 @@ int run(const int32_t *values, int frames, int block, int label, int vote, int32
             numbers[4] = erbf_strength(&state);
             numbers[5] = erbf_value(&state);
             numbers[6] = erbf_drift(&state);
+            numbers[9] = erbf_action(&state);
+            numbers[10] = erbf_speed(&state);
+            numbers[11] = (int32_t)erbf_faults(&state);
+#if ERBF_HAS_RING
+            numbers[12] = (erbf_turn(&state) + 4 * ERBF_CHANNELS) % (4 * ERBF_CHANNELS) +
+                          4 * ERBF_CHANNELS * erbf_mirrored(&state);
+#endif
             numbers[7] = erbf_vote(&votes, &state, (uint8_t)vote);
         }
 #if ERBF_LEARNS
         numbers[8] = erbf_learn(&state, label);
 #endif
-        numbers += 9;
+        numbers += 13;
         decisions++;
     }
     return decisions;
@@ -64,6 +75,11 @@ int forget(int label) {
 int still_needed(int label) {
     return erbf_still_needed(&state, label);
 }
+#if ERBF_HAS_RING
+int align(int label) {
+    return erbf_align(&state, label);
+}
+#endif
 void recalibrate(void) {
     erbf_recalibrate(&state);
 }

@@ -34,7 +34,7 @@ class CModel:
         """One recording from a restart. Returns a row of numbers, and of features, for each decision."""
         samples = np.ascontiguousarray(self.model.front.samples(frames), np.int32)
         most = len(samples) // self.model.front.hop + 1
-        numbers, features = np.zeros((most, 9), np.int32), np.zeros((most, self.model.front.size), np.int32)
+        numbers, features = np.zeros((most, 13), np.int32), np.zeros((most, self.model.front.size), np.int32)
         count = self.c.run(samples.ctypes, len(samples), block, label, vote, numbers.ctypes, features.ctypes)
         names = [
             "nearest",
@@ -46,11 +46,15 @@ class CModel:
             "drift",
             "vote",
             "learned",
+            "action",
+            "speed",
+            "faults",
+            "turn",
         ]
         return dict(zip(names, numbers[:count].T.astype(np.int64), strict=True)), features[:count]
 
-    def raw(self, frames):
-        numbers, _ = self.run(frames)
+    def raw(self, frames, block=1):
+        numbers, _ = self.run(frames, block=block)
         return Raw(
             **{name: numbers[name] for name in Raw.__dataclass_fields__} | {"unknown": numbers["unknown"] > 0}
         )

@@ -36,6 +36,13 @@ _OPTIONS = (
         "--band", metavar="LOW-HIGH", callback=_band, help="A band-pass, or the span of audio's bands."
     ),
     click.option("--features", metavar="A,B", help=f"Of {', '.join(choices.MEASURES)}."),
+    click.option(
+        "--ring", is_flag=True, help="The channels lie in order round a band: follow it when it turns."
+    ),
+    click.option("--rest", metavar="LABEL", help="The class that means no action; by default, found."),
+    click.option(
+        "--faults/--no-faults", default=True, help="Whether to name bad EMG channels and do without them."
+    ),
     click.option("--log/--no-log", default=True, help="Whether to take logs."),
     click.option(
         "--select", type=int, metavar="N", help="Keep the N best measures (emg) or channels (other sensors)."

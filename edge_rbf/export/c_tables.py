@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_rbf import fixed
+from edge_rbf.export.band_tables import band_tables
 from edge_rbf.export.integer import integer_head
 from edge_rbf.export.integer_front import measure_constants
 from edge_rbf.export.integer_vebf import FAR, even
@@ -26,6 +27,7 @@ def tables(model: Model) -> Tables:
     front, projection, strength = model.front, model.projection, model.strength
     front_constants, front_arrays, front_parts = _FRONTS[type(front)](front)
     head_constants, head_arrays, head_parts = integer_head(model.head).tables()
+    band_constants, band_arrays, band_parts = band_tables(model)
     constants = {
         "channels": len(model.channels),
         "window": front.window,
@@ -52,6 +54,7 @@ def tables(model: Model) -> Tables:
         **({"value_decimals": model.value_decimals} if model.target else {}),
         **front_constants,
         **head_constants,
+        **band_constants,
     }
     arrays = {
         "log2_table": fixed.LOG2_TABLE.astype(np.int16),
@@ -62,6 +65,7 @@ def tables(model: Model) -> Tables:
         "projection_bias": projection.bias.astype(np.int32),
         "fixed_names": np.frombuffer(joined(model.labels), np.uint8),
         **head_arrays,
+        **band_arrays,
     }
     parts = (
         "fixed",
@@ -71,6 +75,7 @@ def tables(model: Model) -> Tables:
         "stream",
         "interrupts",
         *head_parts,
+        *band_parts,
         "predict",
         "vote",
     )
@@ -101,6 +106,7 @@ def _waveform(front: WaveformFront) -> _Lowered:
         "notch_width": width,
         "bands": len(filters.bands),
         "noise": front.noise,
+        "lanes_in_ring": bool(front.ring) and "nd" in first,
         "sums": sum(sizes),
         "peaks": front.lanes * ("peak" in first),
         **{f"sum_{name}": index for name, index in first.items()},

@@ -15,6 +15,7 @@ from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_BITS
+from edge_rbf.model.ring import turned
 from edge_rbf.model.vebf_head import VebfHead
 
 
@@ -46,15 +47,21 @@ def features(model: Model, samples: Ints) -> Ints:
     return integer_stream(model.front).feed(frames).astype(np.int64)
 
 
-def points(model: Model, features: Ints) -> Ints:
+def points(model: Model, features: Ints, turn: int | None = None) -> Ints:
     projection = model.projection
+    features = turned(
+        features.astype(np.int64, copy=False), model.spans, model.turn if turn is None else turn
+    )
     # Every sum is below 2^31, so float64 holds it exactly and BLAS can do the work.
     sums = (features.astype(np.float64) @ projection.weights.T.astype(np.float64)).astype(np.int64)
     return fixed.clamp((sums + projection.bias) >> projection.shift, POINT_BITS)
 
 
 def decide(model: Model, features: Ints) -> Raw:
-    projected = points(model, features)
+    return classify(model, points(model, features), features)[0]
+
+
+def classify(model: Model, projected: Ints, features: Ints) -> tuple[Raw, Ints]:
     head, unit_labels = integer_head(model.head), model.head.unit_labels
     costs = head.costs(projected)
     winners = costs.argmin(axis=1)
@@ -66,4 +73,4 @@ def decide(model: Model, features: Ints) -> Raw:
     confidence = (255 * mine + total // 2) // total
     strength = model.strength_of(features.astype(np.float64)).astype(np.int64)
     value = costs[:, 0] if model.target else np.zeros_like(nearest)
-    return Raw(nearest, novelty > model.threshold, novelty, confidence, strength, value)
+    return Raw.alone(nearest, novelty > model.threshold, novelty, confidence, strength, value), costs

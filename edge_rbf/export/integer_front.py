@@ -48,7 +48,7 @@ class _IntegerWaveformStream(WaveformStream):
     def terms(self, name: str, span: Any) -> Any:
         if name not in _ONE_SHORT:
             return super().terms(name, span)
-        signed: Any = signed_terms(name, span)
+        signed: Any = signed_terms(name, span, bool(self.front.ring))
         return signed ^ (signed >> 31)
 
     def scaled(self, kind: int, totals: Any) -> Any:

@@ -165,7 +165,8 @@ def _terms(graph: Graph, front: WaveformFront, name: str, windows: _Windows) -> 
         case "wl":
             terms = graph("Abs", graph("Sub", now, windows.delayed(1)))
         case "nd":
-            terms = graph("Abs", graph("MatMul", now, np.eye(front.lanes) - np.eye(front.lanes, k=1)))
+            before = np.eye(front.lanes, k=1) + bool(front.ring) * np.eye(front.lanes, k=1 - front.lanes)
+            terms = graph("Abs", graph("MatMul", now, np.eye(front.lanes) - before))
         case "lf":
             terms = graph("Abs", graph("Sum", now, windows.delayed(1), windows.delayed(2)))
         case "squares":

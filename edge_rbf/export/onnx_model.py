@@ -15,6 +15,7 @@ from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_ONE, Projection
+from edge_rbf.model.ring import turned
 from edge_rbf.model.vebf_head import VebfHead
 
 _LOWERINGS: dict[type, Any] = {VebfHead: add_vebf, NetworkHead: add_network, EllipsoidHead: add_ellipsoids}
@@ -29,7 +30,10 @@ def to_onnx(model: Model, int8: bool = False, after_features: bool = False) -> b
         features, state = add_front(graph, model.front, graph.input("frames", ["time", len(model.channels)]))
 
     head, classes = model.head, len(model.labels)
-    linear = _projection(graph, model.projection, features, int8)
+    aligned = features
+    if model.turn:
+        aligned = graph("MatMul", features, turned(np.eye(model.front.size), model.spans, model.turn))
+    linear = _projection(graph, model.projection, aligned, int8)
     # A regression model's one unit has the value as its cost, and a probability of 1 at any scale.
     factor = (
         -0.5 / model.temperature if model.value_decimals is None else COST_ONE / 10.0**model.value_decimals

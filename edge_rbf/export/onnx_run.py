@@ -48,6 +48,6 @@ class OnnxStream(Stream):
 
 def decide(model: Model, rows: Floats) -> Raw:
     nearest, novelty, *others = (rows * [1, COST_ONE, 255, 255, 10.0 ** (model.value_decimals or 0)]).T
-    return Raw(
+    return Raw.alone(
         nearest.astype(np.int64), np.minimum(novelty, NEVER_UNKNOWN) > model.threshold, novelty, *others
     )

@@ -11,10 +11,16 @@ from edge_rbf.recordings.sniffs import cut_sniffs
 log = logging.getLogger(__name__)
 
 
+def unbroken(recording: Recording) -> list[Recording]:
+    """The stretches between its gaps."""
+    return [
+        recording.cut(first, stop) for first, stop in pairwise([0, *recording.gaps, len(recording.frames)])
+    ]
+
+
 def unbroken_runs(recording: Recording) -> list[Recording]:
     """The runs of frames that share a label and have no gap among them."""
-    edges = pairwise([0, *recording.gaps, len(recording.frames)])
-    return [run for first, stop in edges for run in recording.cut(first, stop).runs()]
+    return [run for stretch in unbroken(recording) for run in stretch.runs()]
 
 
 def sniffs(recording: Recording, window: int = 0) -> list[Recording]:

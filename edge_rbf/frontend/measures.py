@@ -31,6 +31,11 @@ class Measure:
             return 0
         return 2 if self.form == Form.ENERGY else 1
 
+    @property
+    def span(self) -> int:
+        """How many of the lanes before its own it is also made of."""
+        return int(self.sum == "nd")
+
 
 # The window's length is fixed, so features that differ only by a factor of it are one and the same here.
 MEASURES = {

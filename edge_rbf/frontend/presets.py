@@ -43,6 +43,8 @@ class FrontOptions:
     #: A band-pass, in Hz.
     band: tuple[float, float] | None = None
     log: bool = True
+    #: The channels lie in order round a band, so the model may follow it when it turns.
+    ring: bool | None = None
 
 
 #: The front ends to choose from, and the stretches that they are started on.
@@ -50,7 +52,7 @@ Fitted = tuple[list[Front], list[Recording]]
 
 
 def fit_fronts(recordings: list[Recording], rate: float | None, options: FrontOptions) -> Fitted:
-    for name in ("window", "hop", "mains", "features", "band"):
+    for name in ("window", "hop", "mains", "features", "band", "ring"):
         if getattr(options, name) is not None and name not in SENSORS[options.sensor].options:
             raise DataError(f"--{name} does not apply to --sensor {options.sensor}.", "Leave it out.")
     fit = {"emg": _emg, "envelope": _envelope, "enose": _enose, "audio": _audio, "table": _table}
@@ -199,7 +201,16 @@ def _waveform(
     gain_bits = min(int(np.floor(np.log2(2 ** (signal_bits - 1) / (4 * peak)))), 30 - sampling.bits)
     noise = int(np.clip(2.0**gain_bits / 4, 2, 64))
     front = WaveformFront(
-        window, hop, sampling, chain, gain_bits, signal_bits, noise, names, np.zeros(0, np.int64)
+        window,
+        hop,
+        sampling,
+        chain,
+        gain_bits,
+        signal_bits,
+        noise,
+        names,
+        np.zeros(0, np.int64),
+        options.ring,
     )
     return front if options.log else _without_logs(front, signals)
 

@@ -24,7 +24,7 @@ class Sensor:
 
 _FILTERED = ("window", "hop", "mains", "features", "band")
 SENSORS = {
-    "emg": Sensor("EMG", _FILTERED, dims=10, muscle=True, hums=True),
+    "emg": Sensor("EMG", (*_FILTERED, "ring"), dims=10, muscle=True, hums=True),
     "envelope": Sensor("EMG envelope", muscle=True),
     "enose": Sensor("E-nose", gas=True),
     "audio": Sensor("Audio", _FILTERED, dims=16, one_class=True),

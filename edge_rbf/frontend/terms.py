@@ -7,12 +7,12 @@ from edge_rbf.arrays import Floats
 LAG = 2  # how many earlier samples a term may look at
 
 
-def terms(name: str, span: Floats, noise: float) -> Floats:
+def terms(name: str, span: Floats, noise: float, ring: bool = False) -> Floats:
     """`[lane, time]`: what each sample of a span adds to a sum. The span starts with LAG earlier samples."""
     now, last = span[:, LAG:], span[:, LAG - 1 : -1]
     match name:
         case "mav" | "wl" | "nd" | "peak":
-            return np.abs(signed_terms(name, span))
+            return np.abs(signed_terms(name, span, ring))
         case "lf":  # A short low-pass.
             return np.abs(now + last + span[:, :-LAG])
         case "squares":
@@ -29,14 +29,14 @@ def terms(name: str, span: Floats, noise: float) -> Floats:
     raise NotImplementedError(name)
 
 
-def signed_terms(name: str, span: Floats) -> Floats:
+def signed_terms(name: str, span: Floats, ring: bool = False) -> Floats:
     """For the sums of magnitudes: what the magnitude is taken of."""
     now = span[:, LAG:]
     if name == "wl":
         return now - span[:, LAG - 1 : -1]
-    if name == "nd":  # Each lane less the one before it. The first has no neighbour.
+    if name == "nd":  # Each lane less the one before it. The first has a neighbour only in a ring.
         differences = np.empty_like(now)
-        differences[0] = now[0]
+        differences[0] = now[0] - now[-1] if ring else now[0]
         np.subtract(now[1:], now[:-1], out=differences[1:])
         return differences
     return now

@@ -38,6 +38,8 @@ class WaveformFront(Front):
     measures: tuple[str, ...]
     #: For features without the log: each measure's unit is 2^this. Empty for log features.
     unit_bits: Ints
+    #: True if the last channel lies beside the first.
+    ring: bool | None = None
 
     def __post_init__(self) -> None:
         require_windows(self.window, self.hop)
@@ -157,7 +159,7 @@ class WaveformStream(Stream):
         return totals
 
     def terms(self, name: str, span: Floats) -> Floats:
-        return terms(name, span, self.front.dead_band)
+        return terms(name, span, self.front.dead_band, bool(self.front.ring))
 
     def scaled(self, kind: int, totals: Floats) -> Floats:
         name = self.front.measures[kind]

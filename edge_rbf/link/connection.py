@@ -114,7 +114,8 @@ class Connection:
         """Send samples `[time, channel]`, and return the decisions that they complete."""
         width, data = protocol.pack_samples(samples)
         # More samples than a reply has room to answer would only have to be sent again.
-        answers = (self.hello.reply_bytes - protocol.OVERHEAD - _FRAMES_HEAD) // protocol.DECISION.itemsize
+        layout = protocol.decision_layout(self.model)
+        answers = (self.hello.reply_bytes - protocol.OVERHEAD - _FRAMES_HEAD) // layout.itemsize
         most = answers * self.model.front.hop * samples.shape[1] if decide else samples.size
         decisions = bytearray()
         at = 0
@@ -123,13 +124,13 @@ class Connection:
             piece = data[at * width : (at + count) * width]
             reply = self.transport.request(Command.FRAMES, bytes([width, decide]) + piece)
             taken = int.from_bytes(reply[:2], "little")
-            if not 0 < taken <= count or len(reply) % protocol.DECISION.itemsize != 2:
+            if not 0 < taken <= count or len(reply) % layout.itemsize != 2:
                 raise self.transport.nonsense()
             decisions += reply[2:]
             at += taken
             if progress:
                 progress.advance(taken)
-        return np.frombuffer(bytes(decisions), protocol.DECISION)
+        return np.frombuffer(bytes(decisions), layout)
 
     def ask(self, command: Command, payload: bytes, layout: str) -> tuple[int, ...]:
         """A request whose reply has a fixed `struct` layout."""

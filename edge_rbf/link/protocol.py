@@ -9,6 +9,7 @@ import numpy as np
 from cobs import cobs
 
 from edge_rbf.arrays import Ints
+from edge_rbf.model.model import Model
 
 VERSION = 2
 TEXT_MARK = b"edge-rbf> "
@@ -112,9 +113,24 @@ _DECISION = [
     ("novelty", "<u4"),
     ("value", "<i4"),
 ]
-DECISION = np.dtype(_DECISION)
-REPORT = np.dtype([("number", "<u2"), ("gaps", "<u2"), ("frame", "<u4"), *_DECISION])
+_REPORT_HEAD = [("number", "<u2"), ("gaps", "<u2"), ("frame", "<u4")]
 UNKNOWN_BIT = 0x8000
+#: In the second byte of a RESTART.
+FRESH, FROZEN = 1, 2
+
+
+def decision_layout(model: Model) -> np.dtype[np.void]:
+    """Each stage of a band that the model has adds its fields."""
+    stages = [
+        (model.action, [("action", "i1"), ("speed", "u1")]),
+        (model.electrodes, [("faults", "<u4")]),
+        (model.ring, [("turn", "u1")]),
+    ]
+    return np.dtype(_DECISION + [field for stage, fields in stages if stage for field in fields])
+
+
+def report_layout(model: Model) -> np.dtype[np.void]:
+    return np.dtype([*_REPORT_HEAD, *decision_layout(model).descr])
 
 
 def encode(body: bytes) -> bytes:

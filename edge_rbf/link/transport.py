@@ -175,8 +175,7 @@ class Transport:
             if body is None or body[0] == Status.DAMAGED:
                 damaged = True
             elif body[0] == Status.REPORT:
-                if len(body) == 1 + protocol.REPORT.itemsize:
-                    self.reports.append(body[1:])
+                self.reports.append(body[1:])
             elif body[0] >= Status.OK and body[1] == self._sequence:
                 replies.append(body)
         return replies, damaged

@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 
 from edge_rbf.arrays import Flags, Floats, Ints, Texts
 from edge_rbf.errors import DataError
+from edge_rbf.frontend.front import Front
+from edge_rbf.model.action import NO_ACTION
+from edge_rbf.model.electrodes import channels_in
 from edge_rbf.model.head import COST_ONE
-from edge_rbf.model.preparation import window_labels
+from edge_rbf.model.ring import in_electrodes
 from edge_rbf.model.target import window_values
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.text import printable
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
     from edge_rbf.model.model import Model
 
 MAX_VOTES = 32
-_BLOCK = 4096
+BLOCK = 4096  # windows that are decided at once
 #: When more than this share of recent decisions are unknown, it is time to recalibrate.
 DRIFT_ALARM = 0.3
 
@@ -41,11 +44,23 @@ class Raw:
     strength: NDArray[Any]
     #: For regression: the target times 10^`Model.value_decimals`. Otherwise 0.
     value: NDArray[Any]
+    #: What a muscle sensor's stream has worked out: a class or NO_ACTION, 0 to 255, a bit a channel, and a turn.
+    action: Ints
+    speed: Ints
+    faults: Ints
+    turn: Ints
+
+    @classmethod
+    def alone(cls, nearest: Ints, unknown: Flags, *numbers: NDArray[Any]) -> "Raw":
+        """For windows that are no part of a stream."""
+        novelty, confidence, strength, value = numbers
+        none = np.zeros(len(nearest), np.int64)
+        return cls(nearest, unknown, novelty, confidence, strength, value, none + NO_ACTION, none, none, none)
 
     @classmethod
     def empty(cls) -> "Raw":
         none = np.zeros(0, np.int64)
-        return cls(none, none > 0, none, none, none, none)
+        return cls.alone(none, none > 0, none, none, none, none)
 
     @classmethod
     def joined(cls, parts: Sequence["Raw"]) -> "Raw":
@@ -64,13 +79,22 @@ class Decisions:
     novelty: Floats
     #: 0 to 1, for sensors that have one.
     strength: Floats | None
-    #: The recording's own label for each window, or "".
+    #: The recording's own label for each window, or "" if it has none or the label changes within it.
     truth: Texts
     #: Which of the prepared recordings each window is from.
     recording: Ints
     #: For regression: the answer, in the target's units, and the recording's own value or NaN.
     value: Floats | None = None
     true_value: Floats | None = None
+    #: For a muscle sensor: the gesture to act on or "", its speed from 0 to 1, and the bad channels' names.
+    action: Texts | None = None
+    speed: Floats | None = None
+    faults: Texts | None = None
+    #: For a ring: by how many electrodes the band has turned, and whether it is the other way up.
+    turn: Floats | None = None
+    mirrored: Flags | None = None
+    #: The recording's own label at the end of each window.
+    cue: Texts | None = None
 
     @classmethod
     def of(
@@ -78,14 +102,20 @@ class Decisions:
     ) -> "Decisions":
         """From each recording's features, in blocks: a call for each sniff is slow, and one for all is large."""
         rows = np.concatenate(features)
-        raw = Raw.joined([decide(rows[first : first + _BLOCK]) for first in range(0, len(rows), _BLOCK)])
-        counts = [len(part) for part in features]
+        raw = Raw.joined([decide(rows[first : first + BLOCK]) for first in range(0, len(rows), BLOCK)])
+        return cls.over(model, recordings, [len(part) for part in features], raw).without_stream()
+
+    @classmethod
+    def over(cls, model: "Model", recordings: list[Recording], counts: list[int], raw: Raw) -> "Decisions":
+        """From this many decisions on each recording in turn."""
         pieces = list(zip(recordings, counts, strict=True))
+        cues, truths = zip(*(_labels(model.front, *piece) for piece in pieces), strict=True)
         ends = np.concatenate([r.start + model.front.window_ends(count) for r, count in pieces])
         decisions = replace(
             cls.at(ends, raw, model, model.labels),
             source=np.repeat(np.array([r.source for r in recordings], dtype=object), counts),
-            truth=np.concatenate([window_labels(*piece) for piece in pieces]),
+            truth=np.concatenate(truths),
+            cue=np.concatenate(cues),
             recording=np.repeat(np.arange(len(pieces)), counts),
         )
         if not (name := model.target):
@@ -96,6 +126,7 @@ class Decisions:
     @classmethod
     def at(cls, ends: Ints, raw: Raw, model: "Model", labels: Sequence[str], source: str = "") -> "Decisions":
         """Of one stream with no labels, for windows that end at these frames."""
+        turn, mirrored = in_electrodes(raw.turn, len(model.channels)) if model.ring else (None, None)
         return cls(
             source=np.full(len(ends), source, dtype=object),
             time=ends / (model.rate or 1.0),
@@ -107,7 +138,15 @@ class Decisions:
             truth=np.full(len(ends), ""),
             recording=np.zeros(len(ends), np.int64),
             value=raw.value / 10.0 ** (model.value_decimals or 0) if model.target else None,
+            action=np.array([*labels, ""])[raw.action] if model.action else None,
+            speed=raw.speed / 255 if model.action else None,
+            faults=_named(raw.faults, model.channels) if model.electrodes else None,
+            turn=turn,
+            mirrored=mirrored,
         )
+
+    def without_stream(self) -> "Decisions":
+        return replace(self, action=None, speed=None, faults=None, turn=None, mirrored=None)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -135,6 +174,11 @@ class Decisions:
             "novelty": self.novelty.round(3),
             "strength": None if self.strength is None else self.strength.round(3),
             "value": None if self.value is None else np.char.mod("%.9g", self.value).astype(np.float64),
+            "action": self.action,
+            "speed": None if self.speed is None else self.speed.round(3),
+            "faults": self.faults,
+            "turn": self.turn,
+            "mirrored": None if self.mirrored is None else self.mirrored.astype(np.int64),
         }
         return {name: values.tolist() for name, values in columns.items() if values is not None}
 
@@ -149,6 +193,21 @@ class Decisions:
         writer.writerow(columns)
         writer.writerows(zip(*columns.values(), strict=True))
         return text.getvalue()
+
+
+def _labels(front: Front, recording: Recording, count: int) -> tuple[Texts, Texts]:
+    """The label at the end of each window, and the same where the whole window has it."""
+    if (labels := recording.frame_labels) is None:
+        return (same := np.full(count, recording.label or "")), same
+    last, run = front.window_ends(count) - 1, np.cumsum(np.append(0, labels[1:] != labels[:-1]))
+    return labels[last], np.where(run[last] == run[last - front.window + 1], labels[last], "")
+
+
+def _named(faults: Ints, channels: tuple[str, ...]) -> Texts:
+    masks, codes = np.unique(faults, return_inverse=True)
+    return np.array([" ".join(channels[i] for i in channels_in(mask)) for mask in masks.tolist()], np.str_)[
+        codes
+    ]
 
 
 def require_vote(size: int, regression: bool) -> None:

@@ -25,6 +25,8 @@ class MemoryLayout:
     #: Room for the names of taught classes. Trained ones stay in flash.
     name_room: int
     trained_labels: tuple[str, ...]
+    #: True if it also holds the turn of a band.
+    ring: bool | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.dims <= MAX_DIMS and 0 <= self.name_room <= 4096, "size")
@@ -44,6 +46,7 @@ class MemoryLayout:
             ("label", "u1", (self.slots,)),
             ("neurons", "u1"),
             ("classes", "u1"),
+            *[("turn", "u1")] * bool(self.ring),
             ("name_index", "u1", (self.max_classes,)),
         ]
         # The names take up what would otherwise be padding.
@@ -92,7 +95,7 @@ class MemoryLayout:
         neurons.weights[:] = record["weight"]
         return neurons
 
-    def pack(self, neurons: Neurons, labels: tuple[str, ...], name_index: list[int]) -> bytes:
+    def pack(self, neurons: Neurons, labels: tuple[str, ...], name_index: list[int], turn: int = 0) -> bytes:
         """`name_index` says of each label which trained one it is, or that it was taught."""
         record: Any = np.zeros((), self.dtype)
         fine = (
@@ -103,6 +106,8 @@ class MemoryLayout:
         record["weight"], record["count"], record["label"] = neurons.weights, neurons.counts, neurons.labels
         record["neurons"], record["classes"] = neurons.used, len(labels)
         record["name_index"][: len(labels)] = name_index
+        if self.ring:
+            record["turn"] = turn
         names = joined(
             [label for label, index in zip(labels, name_index, strict=True) if index == TAUGHT_NAME]
         )

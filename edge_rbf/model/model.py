@@ -10,17 +10,22 @@ import numpy as np
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import ModelError
 from edge_rbf.files import PathLike, write_atomically
-from edge_rbf.frontend.cutting import long_enough, name_of
+from edge_rbf.frontend.cutting import long_enough, name_of, unbroken
 from edge_rbf.frontend.front import Front
+from edge_rbf.frontend.measures import MEASURES
 from edge_rbf.frontend.sensors import SENSORS
+from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_RATE, require
 from edge_rbf.methods.discriminant import class_probabilities
 from edge_rbf.model import codec, preparation
+from edge_rbf.model.action import ActionRule
 from edge_rbf.model.decisions import Decisions, Raw
+from edge_rbf.model.electrodes import Electrodes
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
 from edge_rbf.model.head import COST_ONE, Head
 from edge_rbf.model.preparation import Recordings
 from edge_rbf.model.projection import Projection
+from edge_rbf.model.ring import Ring, turned
 from edge_rbf.model.target import MAX_DECIMALS, with_target
 from edge_rbf.model.vebf_head import VebfHead
 from edge_rbf.recordings.clocks import RATES_AGREE_WITHIN
@@ -59,6 +64,10 @@ class Model:
     strength: Strength | None
     #: For regression: a board's value is the target times 10^this. The one label is the target's name.
     value_decimals: int | None = None
+    #: For a muscle sensor: the rule for its actions, and what it takes to find bad channels and to follow a band.
+    action: ActionRule | None = None
+    electrodes: Electrodes | None = None
+    ring: Ring | None = None
 
     def __post_init__(self) -> None:
         require(self.sensor in SENSORS, "sensor")
@@ -73,6 +82,18 @@ class Model:
         if strength := self.strength:
             require(0 <= strength.first <= self.front.size - len(self.channels), "strength")
             require(abs(strength.low) < 2**24 and 0 < strength.span < 2**24, "strength")
+        channels = len(self.channels)
+        if self.action:
+            require(self.front.streaming and not self.target, "action")
+            self.action.require_fits(self.head.dims, len(self.labels) * (not self.learns))
+        if self.electrodes or self.ring:
+            require(self.action and len(self.spans) * channels == self.front.size, "electrodes")
+        if self.electrodes:
+            self.electrodes.require_fits(self.spans, channels)
+        if self.ring:
+            require(self.learns and self.learner().layout.ring, "ring")
+            self.ring.require_fits(channels, self.head.dims, self.turn)
+        require(self.ring or not self.turn, "ring")
 
     def __repr__(self) -> str:
         return f"<Model: {self.sensor}, {len(self.channels)} channels, labels {list(self.labels)}>"
@@ -102,6 +123,22 @@ class Model:
         return isinstance(self.head, VebfHead)
 
     @property
+    def rest(self) -> int:
+        """The index of the class that means no action, or -1."""
+        return self.labels.index(self.action.rest) if self.action and self.action.rest in self.labels else -1
+
+    @property
+    def turn(self) -> int:
+        """How the band sat at the last lesson, which is where each stream starts."""
+        return self.head.turn if isinstance(self.head, VebfHead) else 0
+
+    @cached_property
+    def spans(self) -> tuple[int, ...]:
+        """For each kind of a waveform's features, how many channels before its own it is also made of."""
+        measures = self.front.measures if isinstance(self.front, WaveformFront) else ()
+        return tuple(MEASURES[name].span for name in measures)
+
+    @property
     def temperature(self) -> float:
         return _SHARPNESS_ONE / self.sharpness
 
@@ -125,8 +162,11 @@ class Model:
     def save(self, path: PathLike) -> None:
         write_atomically(path, self.to_bytes())
 
-    def prepare(self, recordings: Recordings) -> list[Recording]:
-        """The stretches to start the front end on, each with the model's channels and at least one window."""
+    def prepare(self, recordings: Recordings, to_act: bool = False) -> list[Recording]:
+        """The stretches to start the front end on, each with the model's channels and at least one window.
+
+        Actions must not know where a label changes, so `to_act` a model that has them cuts only at gaps.
+        """
         if self.target:
             recordings = [with_target(r, self.target, self.sensor) for r in preparation.listed(recordings)]
         listed = [match_channels(r, self.channels) for r in preparation.as_list(recordings)]
@@ -147,14 +187,23 @@ class Model:
                 "Check the units, or train again.",
                 name_of(beyond[0]),
             )
-        return long_enough([part for r in listed for part in front.cut(r)], front.window, front.unit)
+        cut = unbroken if to_act and self.action else front.cut
+        return long_enough([part for r in listed for part in cut(r)], front.window, front.unit)
 
     def features(self, frames: Floats) -> Floats:
         """`[window, feature]` for one prepared recording."""
         return self.front.stream().feed(frames)
 
+    def project(self, features: Floats, turn: int | None = None) -> Floats:
+        """For a band that sits at this turn, or as at the last lesson."""
+        return self.projection(turned(features, self.spans, self.turn if turn is None else turn))
+
     def decide(self, features: Floats) -> Raw:
-        points = self.projection(features)
+        """On each window by itself, as ONNX does. A runner adds what a stream works out."""
+        return self.classify(self.project(features), features)[0]
+
+    def classify(self, points: Floats, features: Floats) -> tuple[Raw, Floats]:
+        """The decisions, and each unit's cost."""
         costs = self.head.costs(points)
         winners = costs.argmin(axis=1)
         nearest, novelty = self.head.unit_labels[winners], self.head.novelty(points, winners) * COST_ONE
@@ -162,7 +211,7 @@ class Model:
         confidence = chances[np.arange(len(points)), nearest] * 255
         unknown = np.minimum(novelty, NEVER_UNKNOWN) > self.threshold
         value = costs[:, 0] * COST_ONE if self.target else np.zeros(len(points))
-        return Raw(nearest, unknown, novelty, confidence, self.strength_of(features), value)
+        return Raw.alone(nearest, unknown, novelty, confidence, self.strength_of(features), value), costs
 
     def strength_of(self, features: Floats) -> Floats:
         """0 to 255."""

@@ -17,8 +17,9 @@ KINDS: dict[Any, dict[str, type]] = {
 #: Each stage's stored fields, as `stored=attribute` where the two differ. A new one must allow None, which is
 #: what older files hold for it.
 _FIELDS = {
-    "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals",
-    "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits",
+    "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals "
+    "action electrodes ring",
+    "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring",
     "TableFront": "levels",
     "SniffFront": "levels baseline segment segments relative",
     "SlidingFront": "levels window hop baseline",
@@ -27,11 +28,14 @@ _FIELDS = {
     "Levels": "sampling knee_bits centre shift",
     "Projection": "weights bias shift",
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory",
-    "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels",
+    "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring",
     "NetworkHead": "labels unit_labels hidden weights shift bias",
     "Gaussians": "centres gain",
     "EllipsoidHead": "labels unit_labels centres axes shifts",
     "Strength": "first low span",
+    "ActionRule": "rest bar cap enough hold release persist level_weights class_levels",
+    "Electrodes": "first flat ceiling below above above_neighbours patience weights bias usual",
+    "Ring": "patterns hold witnesses quiet effort",
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from edge_rbf.model.frozen_heads import NetworkHead
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import Model
+from edge_rbf.model.ring import in_words
 from edge_rbf.model.vebf_head import VebfHead
 
 
@@ -29,6 +30,11 @@ def summary(model: Model) -> dict[str, Any]:
     }
     if front.high_passed:
         facts["measures"] = front.feature_names(model.channels)[0]
+    if model.action:
+        facts["rest"] = model.labels[model.rest] if model.rest >= 0 else None
+        facts |= {"finds_faults": bool(model.electrodes), "follows_ring": bool(model.ring)}
+    if model.ring:
+        facts["band"] = in_words(model.turn, len(model.channels))
     if isinstance(head, NetworkHead):
         facts["neurons"] = len(head.hidden.centres) if head.hidden else 0
     if model.target:

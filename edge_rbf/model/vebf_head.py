@@ -65,6 +65,23 @@ class VebfHead:
         return self.discriminant.labels
 
     @cached_property
+    def centres(self) -> Ints:
+        """`[neuron, axis]`, as a board has them."""
+        return np.array(self.record["centre"][: len(self.unit_labels), : self.dims], np.int64)
+
+    @property
+    def turn(self) -> int:
+        """How the band sat at the last lesson."""
+        return int(self.record["turn"]) if self.layout.ring else 0
+
+    def with_turn(self, turn: int) -> "VebfHead":
+        if turn == self.turn:
+            return self
+        record = np.frombuffer(self.memory, self.layout.dtype).copy()
+        record["turn"] = turn
+        return replace(self, memory=record.tobytes())
+
+    @cached_property
     def rule(self) -> Rule:
         ridge, floor = self.ridge / COST_ONE, self.variance_floor / COST_ONE
         return Rule(ridge, floor, self.own_prior, self.priors, self.young, self.patience, self.keep)
@@ -120,7 +137,7 @@ class VebfHead:
             labels,
             np.full(self.layout.max_classes, STALE * recalibrate, np.int64),
         )
-        return replace(self, memory=self.layout.pack(neurons, *self._extended(new_labels)))
+        return replace(self, memory=self.layout.pack(neurons, *self._extended(new_labels), self.turn))
 
     def without(self, label: int) -> "VebfHead":
         neurons = self.neurons()
@@ -133,7 +150,9 @@ class VebfHead:
         kept.labels -= kept.labels > label
         labels, index = self._extended(())
         del index[label]
-        return replace(self, memory=self.layout.pack(kept, labels[:label] + labels[label + 1 :], index))
+        return replace(
+            self, memory=self.layout.pack(kept, labels[:label] + labels[label + 1 :], index, self.turn)
+        )
 
     def _extended(self, new_labels: tuple[str, ...]) -> tuple[tuple[str, ...], list[int]]:
         index = self.record["name_index"][: len(self.labels)].tolist()

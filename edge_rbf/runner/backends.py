@@ -20,8 +20,12 @@ def open_runner(model: Model, on: str) -> AbstractContextManager[Runner]:
     return connect(on, model)
 
 
-def predict(model: Model, recordings: Recordings, on: str = "float", vote: int | None = None) -> Decisions:
+def predict(
+    model: Model, recordings: Recordings, on: str = "float", vote: int | None = None, frozen: bool = False
+) -> Decisions:
+    """With `frozen`, no band is followed and no channel is repaired, which is what ONNX computes."""
     with open_runner(model, on) as runner:
+        runner.frozen = frozen
         decisions = runner.predict(recordings)
     return decisions if vote is None else decisions.voted(vote)
 

@@ -17,7 +17,9 @@ from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.labels import require_label
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings, require_labelled, window_labels
+from edge_rbf.model.ring import in_words
 from edge_rbf.recordings.recording import Recording
+from edge_rbf.runner.alignment import aligned
 from edge_rbf.runner.checks import check_lesson
 from edge_rbf.runner.lesson import Lesson, Taught
 
@@ -46,6 +48,8 @@ class Runner(ABC):
         self.lesson: Lesson | None = None
         #: The share of recent decisions that were unknown, 0 to 255.
         self.drift = 0
+        #: From the next restart on: no following and no repair of channels.
+        self.frozen = False
         self._fresh = True
 
     @property
@@ -57,6 +61,11 @@ class Runner(ABC):
     def labels(self) -> tuple[str, ...]:
         """With those that an open lesson has added."""
         return (self.lesson or self.model).labels
+
+    @property
+    def acts(self) -> bool:
+        """Whether its decisions come with an action, and so depend on those before them."""
+        return bool(self.model.action)
 
     # Frames
 
@@ -108,6 +117,8 @@ class Runner(ABC):
         """The model as the open lesson would leave it, unless that is to be refused."""
         lesson = self._open_lesson()
         self.learn_as(None)
+        if gesture := lesson.guide:
+            return aligned(lesson, gesture)
         check_lesson(lesson, after := self._draft(lesson))
         return after
 
@@ -117,6 +128,8 @@ class Runner(ABC):
         with self.all_or_nothing():
             self._keep(lesson, self.checked())
         self.lesson = None
+        if lesson.guide:
+            log.info("The band is %s.", in_words(self.model.turn, len(self.model.channels)))
         if refused := lesson.refused.total():
             log.warning("%d windows were beyond the model's range, and were not learned.", refused)
         return Taught(lesson.learned.total(), refused)
@@ -142,8 +155,10 @@ class Runner(ABC):
 
     def predict(self, recordings: Recordings) -> Decisions:
         self._get_ready(to_learn=False)
-        prepared, windows = self.model.prepare(recordings), []
+        prepared, windows = self.model.prepare(recordings, to_act=True), []
         with self.replaying(prepared):
+            if self.acts:
+                return self._act_on(prepared)
             for recording in prepared:
                 self.restart()
                 windows.append(self._advance(recording.frames)[0])
@@ -178,6 +193,17 @@ class Runner(ABC):
     def replaying(self, recordings: list[Recording]) -> Iterator[None]:
         """These recordings are fed in the block."""
         yield
+
+    def _act_on(self, prepared: list[Recording]) -> Decisions:
+        """A later stretch of the same source goes on from what the stream has worked out."""
+        parts = []
+        for before, recording in zip([None, *prepared], prepared, strict=False):
+            if before and before.source == recording.source and before.start < recording.start:
+                self.gap()
+            else:
+                self.restart()
+            parts.append(self._decide(self._advance(recording.frames)[0]))
+        return Decisions.over(self.model, prepared, [len(part.nearest) for part in parts], Raw.joined(parts))
 
     def _replay(self, recording: Recording) -> None:
         for run in recording.runs():

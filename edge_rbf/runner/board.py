@@ -4,6 +4,7 @@ import logging
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from edge_rbf.link.connection import Connection
 from edge_rbf.link.protocol import Ability, Command, Mode, Purpose, Region, Status
 from edge_rbf.link.replay_progress import Progress
 from edge_rbf.link.transport import RefusedError
+from edge_rbf.model.action import NO_ACTION
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
@@ -102,7 +104,17 @@ class BoardRunner(Runner):
         if nearest.max(initial=0) >= len(self.labels):
             raise self._transport.nonsense()
         numbers = (windows[name].astype(np.int64) for name in ("novelty", "confidence", "strength", "value"))
-        return Raw(nearest, unknown.astype(bool), *numbers)
+        sent = set(windows.dtype.names or ()) & {"action", "speed", "faults", "turn"}
+        raw = Raw.alone(nearest, unknown.astype(bool), *numbers)
+        stages: dict[str, Any] = {name: windows[name].astype(np.int64) for name in sent}
+        raw = replace(raw, **stages)
+        if np.any(
+            (raw.action < NO_ACTION)
+            | (raw.action >= len(self.labels))
+            | (raw.faults >> len(self.model.channels))
+        ):
+            raise self._transport.nonsense()
+        return raw
 
     def _decide_in_turn(self, windows: NDArray[Any]) -> Raw:
         if len(windows):
@@ -150,7 +162,11 @@ class BoardRunner(Runner):
         return self.model.with_memory(self.connection.read(Region.MEMORY, len(self.model.memory_bytes())))
 
     def _keep(self, lesson: Lesson, after: Model) -> None:
-        self._store(Command.FINISH, after)
+        if lesson.guide:  # The board has learned the gesture, where only the turn is to change.
+            self._transport.request(Command.ABORT)
+            self._write(after.memory_bytes())
+        else:
+            self._store(Command.FINISH, after)
         if not self.connection.can(Ability.SAVES):
             log.warning(
                 "The board on %s has no room to save this, so it lasts until a reset. Pull the model to keep it.",
@@ -213,7 +229,7 @@ class BoardRunner(Runner):
             self.restart()
 
     def _choose_source(self, mode: Mode, fresh: bool) -> None:
-        payload = bytes([mode, fresh])
+        payload = bytes([mode, protocol.FRESH * fresh | protocol.FROZEN * (self.frozen and self.acts)])
         try:
             with self._noticing_reset():
                 self._transport.request(Command.RESTART, payload)

@@ -11,7 +11,7 @@ from edge_rbf.arrays import Ints
 from edge_rbf.errors import LinkError
 from edge_rbf.link import protocol
 from edge_rbf.link.connection import Connection
-from edge_rbf.link.protocol import Ability, Command, Mode
+from edge_rbf.link.protocol import Ability, Command, Mode, Region
 from edge_rbf.model.model import Model
 from edge_rbf.runner.base import Answers
 from edge_rbf.runner.board import BoardRunner
@@ -72,7 +72,9 @@ class Device(BoardRunner):
         idle = time.monotonic() >= self._next_heartbeat and self._heartbeat()
         if not self._transport.reports:
             self._transport.listen()
-        reports = np.frombuffer(b"".join(self._transport.reports), protocol.REPORT)
+        layout = protocol.report_layout(self.model)
+        whole = (report for report in self._transport.reports if len(report) == layout.itemsize)
+        reports = np.frombuffer(b"".join(whole), layout)
         self._transport.reports.clear()
         # A class that a lesson added and then dropped has no name any more.
         reports = reports[reports["verdict"] % protocol.UNKNOWN_BIT < len(self.labels)]
@@ -90,6 +92,9 @@ class Device(BoardRunner):
         ends = reports["frame"].astype(np.int64)
         if (lesson := self.lesson) and lesson.label is not None:  # Some reports may be from before it.
             lesson.windows += int(np.sum(ends - self.model.front.window >= lesson.since))
+            if lesson.windows and len(reports) and lesson.recalibrate and self.model.ring:
+                features = self.connection.read(Region.FEATURES, 2 * self.model.front.size)
+                lesson.sensed.append((lesson.label, np.frombuffer(features, "<i2")[None].astype(np.float64)))
         return self._answers(self._decide_in_turn(reports), ends)
 
     def levels(self) -> Ints:

@@ -18,6 +18,7 @@ from edge_rbf.model.projection import POINT_LIMIT
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.base import Runner
 from edge_rbf.runner.lesson import Lesson
+from edge_rbf.runner.wearing import FLOAT, INTEGER, Wearing
 
 #: How to start a stream, what it is fed for given frames, and how its windows are decided.
 _Arithmetic = tuple[Callable[[], Stream], Callable[[Floats], Any], Callable[[Model, Any], Raw]]
@@ -54,6 +55,10 @@ class HostRunner(Runner):
     def model(self) -> Model:
         return self._history[-1]
 
+    @property
+    def acts(self) -> bool:
+        return super().acts and self._on in ("float", "int")
+
     def _push(self, frames: Floats, decide: bool) -> NDArray[Any]:
         if missing := self._air_frames - len(self.air):
             self.air = np.concatenate([self.air, frames[:missing]])
@@ -63,6 +68,8 @@ class HostRunner(Runner):
         return self._stream.feed(self._fed(frames)) if decide else frames[:0]
 
     def _decide(self, windows: NDArray[Any]) -> Raw:
+        if self._wearing:
+            return self._wearing.decide(windows)
         return self._decider(self.lesson.before if self.lesson else self.model, windows)
 
     def _decide_in_turn(self, windows: NDArray[Any]) -> Raw:
@@ -81,6 +88,20 @@ class HostRunner(Runner):
         super().restart()
         self._stream, self._take = self._new_stream(), self._new_stream()
         self.air = np.empty((0, len(self.model.channels)))
+        model, arithmetic = (
+            self.lesson.before if self.lesson else self.model,
+            INTEGER if self._on == "int" else FLOAT,
+        )
+        self._wearing = Wearing(model, arithmetic, self.frozen) if self.acts else None
+
+    def abort(self) -> None:
+        super().abort()
+        self._relearned(self.model)
+
+    def _relearned(self, model: Model, turn: int | None = None) -> None:
+        """As the runtime's erbf_band_restart."""
+        if self._wearing:
+            self._wearing.start_from(model, model.turn if turn is None else turn)
 
     def _begin(self, lesson: Lesson, forget: Sequence[str]) -> None:
         if self._on != "float":
@@ -88,6 +109,8 @@ class HostRunner(Runner):
                 f"{self._on} only predicts.",
                 "Teach in float, or in a board's integers with --on emulated:native.",
             )
+        if forget:
+            self._relearned(lesson.before)
 
     def _learn_as(self, lesson: Lesson, label: str | None) -> None:
         """A take starts as after a gap, but on a stream of its own, so that decisions do not pause."""
@@ -101,7 +124,10 @@ class HostRunner(Runner):
             self._gather(self._open_lesson(), self.model.features(recording.frames), recording.frame_labels)
 
     def _gather(self, lesson: Lesson, windows: NDArray[Any], labels: Texts) -> None:
-        points = self.model.projection(windows)
+        if self._wearing and len(windows):
+            lesson.turn = self._wearing.turn
+            self._relearned(lesson.before, lesson.turn)
+        points = self.model.project(windows, lesson.turn)
         usable = (np.abs(windows).max(axis=1) < 32767) & (np.abs(points).max(axis=1) < POINT_LIMIT)
         lesson.windows += len(windows)
         lesson.learned.update(labels[usable].tolist())
@@ -115,10 +141,11 @@ class HostRunner(Runner):
         names, codes = np.unique(labels, return_inverse=True)
         indices = np.array([lesson.labels.index(name) for name in names.tolist()])[codes]
         head = lesson.before.learner().learned(points, indices, lesson.new_labels, lesson.recalibrate)
-        return replace(lesson.before, head=head)
+        return replace(lesson.before, head=head.with_turn(lesson.turn))
 
     def _keep(self, lesson: Lesson, after: Model) -> None:
         self._history.append(after)
+        self._relearned(after)
         if lesson.recalibrate:
             self._fine_drift = self.drift = 0
 
@@ -127,3 +154,4 @@ class HostRunner(Runner):
         if len(self._history) == 1:
             raise ModelError("There is nothing to undo: the model is as it was when this session began.")
         self._history.pop()
+        self._relearned(self.model)

@@ -32,6 +32,18 @@ class Lesson:
     takes: list[tuple[str, list[Floats]]] = field(default_factory=list)
     #: On the host, which learns only at the end: the windows so far, projected, and their classes.
     points: list[tuple[Floats, Texts]] = field(default_factory=list)
+    #: For a ring: the turn that the host's windows were taken at, and the features of some of a board's own.
+    turn: int = 0
+    sensed: list[tuple[str, Floats]] = field(default_factory=list)
+
+    @property
+    def guide(self) -> str | None:
+        """The gesture, if this recalibrates a ring with only one. It then shows how the band sits, and no more."""
+        model = self.before
+        gestures = set(model.labels) - {model.action and model.action.rest}
+        given = gestures & set(+self.learned)
+        single = model.ring and self.recalibrate and not self.new_labels and len(given) == 1 < len(gestures)
+        return given.pop() if single else None
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from edge_rbf.model.decisions import Raw
 from edge_rbf.model.preparation import Recordings
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.device import Device
+from edge_rbf.runner.host import HostRunner
 
 
 class MismatchError(LinkError):
@@ -37,7 +38,7 @@ def _verify_recording(board: Device, recording: Recording) -> int:
     model = board.model
     features = integer.features(model, model.front.samples(recording.frames))
     points = integer.points(model, features)
-    raw = integer.decide(model, features)
+    raw = HostRunner(model, "int").feed(recording.frames).raw
     board.restart()
     sent = 0
     for i in range(len(features)):
@@ -53,7 +54,8 @@ def _verify_recording(board: Device, recording: Recording) -> int:
             on_board, on_host = getattr(answers.raw, field.name)[0], getattr(raw, field.name)[i]
             if on_board != on_host:
                 # A wrong point shows in the decision, so it is fetched only to place a difference.
-                _compare_region(board, Region.POINT, points[i], "projection", f"{place}, axis")
+                if not raw.faults[i] and raw.turn[i] == model.turn:
+                    _compare_region(board, Region.POINT, points[i], "projection", f"{place}, axis")
                 raise MismatchError("classifier", f"{place}, {field.name}", on_board, on_host)
     if extra := len(board.feed(recording.frames[sent:]).raw.nearest):
         raise MismatchError("windows", f"{recording.source}, decisions after the last window", extra, 0)

@@ -24,6 +24,7 @@ TAKEN_BY = {
     "spare_classes": ("vebf",),
     "neurons": ("vebf", "rbf"),
     "target": ("rbf",),
+    "ring": ("vebf",),
 }
 
 
@@ -57,6 +58,10 @@ class TrainOptions(FrontOptions):
     group: str | None = None
     #: Test each part only on what came before it.
     forward: bool = False
+    #: The class that means no action. By default one that is named so, or else a clearly quietest one.
+    rest: str | None = None
+    #: Whether an EMG model names bad channels and does without them.
+    faults: bool = True
 
     @property
     def spare(self) -> int:
@@ -65,6 +70,7 @@ class TrainOptions(FrontOptions):
     @classmethod
     def of(cls, **given: Any) -> "TrainOptions":
         """From what a user gave, where None is not given. An option that would have no effect is refused."""
+        given["ring"] = True if given.get("ring") else None
         given = {name: value for name, value in given.items() if value is not None}
         options = cls(**{"classifier": "rbf" if "target" in given else "vebf", **given})
         for name, takers in TAKEN_BY.items():

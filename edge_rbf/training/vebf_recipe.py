@@ -111,4 +111,6 @@ class VebfRecipe:
                 "Change --neurons, --per-class or --spare-classes.",
             )
         own = bool(self.settings.own_prior)
-        return MemoryLayout(dims, slots, own, len(labels) + spare, _NAME_BYTES * max(spare, 1), labels)
+        return MemoryLayout(
+            dims, slots, own, len(labels) + spare, _NAME_BYTES * max(spare, 1), labels, self.options.ring
+        )

@@ -36,6 +36,16 @@ static void link_put_decision(erbf_link_t *link, uint8_t *out) {
     *out++ = erbf_strength(model);
     *out++ = erbf_drift(model);
     out = link_put(out, erbf_novelty(model), 4);
+#if ERBF_HAS_ACTION
+    out[4] = (uint8_t)erbf_action(model);
+    out[5] = erbf_speed(model);
+#endif
+#if ERBF_HAS_FAULTS
+    link_put(out + 6, erbf_faults(model), 4);
+#endif
+#if ERBF_HAS_RING
+    out[6 + 4 * ERBF_HAS_FAULTS] = model->follower.cycle.turn;
+#endif
     link_put(out, (uint32_t)erbf_value(model), 4);
 }
 

@@ -3,7 +3,7 @@
 #define LINK_VERSION 2u
 #define LINK_HEAD_BYTES 2u /* kind and sequence number */
 #define LINK_CRC_BYTES 4u
-#define LINK_DECISION_BYTES 13u
+#define LINK_DECISION_BYTES (13u + 2u * ERBF_HAS_ACTION + 4u * ERBF_HAS_FAULTS + ERBF_HAS_RING)
 #define LINK_UNKNOWN_BIT 0x8000u /* in a decision's class */
 #define LINK_LONGEST_RUN 254u
 

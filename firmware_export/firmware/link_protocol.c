@@ -23,6 +23,7 @@ static void link_leave_session(erbf_link_t *link) {
     if (link->mode == LINK_FED) {
         link_restart(link);
     }
+    erbf_freeze(&link->model, false);
     link->mode = LINK_ALONE;
 }
 
@@ -105,6 +106,7 @@ static uint8_t link_read(erbf_link_t *link, const uint8_t *in, uint16_t size) {
 
 /* Chooses whose frames the model gets. The front end starts afresh if asked, or if they are new to it. */
 static uint8_t link_choose_source(erbf_link_t *link, const uint8_t *in, uint16_t size) {
+    enum { FRESH = 1, FROZEN = 2 };
     if (size != 2u || in[0] < LINK_QUIET || in[0] > LINK_FED) {
         return LINK_BAD_REQUEST;
     }
@@ -116,7 +118,8 @@ static uint8_t link_choose_source(erbf_link_t *link, const uint8_t *in, uint16_t
     if (in[0] == LINK_WATCHED && !sensing) {
         return LINK_NO_SENSOR;
     }
-    if (in[1] || (in[0] == LINK_FED) != (link->mode == LINK_FED)) {
+    erbf_freeze(&link->model, (in[1] & FROZEN) != 0);
+    if (in[1] & FRESH || (in[0] == LINK_FED) != (link->mode == LINK_FED)) {
         link_restart(link);
     }
     link->mode = in[0];

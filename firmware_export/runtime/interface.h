@@ -1,4 +1,5 @@
 #define ERBF_UNKNOWN (-1)
+#define ERBF_NO_ACTION (-1)
 
 #if ERBF_SAMPLE_BYTES == 2
 typedef int16_t erbf_sample_t;
@@ -20,7 +21,7 @@ ERBF_API erbf_sample_t erbf_sample(int channel, float value);
 ERBF_API bool erbf_push(erbf_t *state, const erbf_sample_t *frame);
 /* Takes up to ERBF_HOP interleaved frames, at less cost than one by one. True if they complete a window. */
 ERBF_API bool erbf_push_block(erbf_t *state, const erbf_sample_t *frames, uint16_t count);
-/* Starts a new recording or sniff, and keeps what was learned. */
+/* Starts a new recording or sniff. It keeps what was learned, but no action, fault or turn that it has found since. */
 ERBF_API void erbf_restart(erbf_t *state);
 /* Takes an e-nose's baseline again from the next frames. Call it in clean air. */
 ERBF_API void erbf_rezero(erbf_t *state);
@@ -54,6 +55,19 @@ ERBF_API int erbf_class_count(const erbf_t *state);
 /* Copies a class's name in UTF-8, cut to `size` with its final 0, and returns its length: 0 for ERBF_UNKNOWN. */
 ERBF_API uint8_t erbf_class_name(const erbf_t *state, int label, char *out, uint8_t size);
 
+/* EMG: the gesture to act on, or ERBF_NO_ACTION for rest, the unknown, a transition or too many bad channels. */
+ERBF_API int erbf_action(const erbf_t *state);
+/* Its speed: 128 at the gesture's usual effort and 255 at twice that. 0 with no action. */
+ERBF_API uint8_t erbf_speed(const erbf_t *state);
+/* A bit for each channel that is flat, clipped or swamped now, the first lowest. Always 0 without ERBF_HAS_FAULTS. */
+ERBF_API uint32_t erbf_faults(const erbf_t *state);
+/* While frozen, no channel is repaired and no band is followed. */
+ERBF_API void erbf_freeze(erbf_t *state, bool frozen);
+/* With ERBF_HAS_RING: how far the band has turned toward higher channels, in quarters of an electrode. */
+ERBF_API int erbf_turn(const erbf_t *state);
+/* And whether it is the other way up. */
+ERBF_API bool erbf_mirrored(const erbf_t *state);
+
 /* Recent decisions. Start it as all zeros, and again for each new recording. */
 #define ERBF_MAX_VOTES 32
 typedef struct {
@@ -76,6 +90,8 @@ ERBF_API int erbf_add_class(erbf_t *state, const char *name);
 ERBF_API bool erbf_learn(erbf_t *state, int label);
 /* Says that the sensor has changed: the next sample of each class replaces that class. Teach every class. */
 ERBF_API void erbf_recalibrate(erbf_t *state);
+/* Finds the turn from the gesture that has just been held for a second. False for rest, no hold, or no ring. */
+ERBF_API bool erbf_align(erbf_t *state, int label);
 /* True while a recalibration still needs a sample of this class. */
 ERBF_API bool erbf_still_needed(const erbf_t *state, int label);
 /* Removes a class; those after it move down by one. False if no other class has been learned. */

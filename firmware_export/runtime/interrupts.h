@@ -36,6 +36,7 @@ ERBF_INLINE void erbf_set_flag(uint8_t *flag, uint8_t value) {
 /* Either side may ask for these. The next push does them, before it takes its frames. */
 ERBF_PUBLIC void erbf_restart(erbf_t *state) {
     erbf_set_flag(&state->exchange.restart, true);
+    erbf_set_flag(&state->exchange.afresh, true);
 }
 
 ERBF_PUBLIC void erbf_skip_gap(erbf_t *state) {
@@ -102,6 +103,10 @@ ERBF_SHARED bool erbf_take_window(erbf_t *state) {
     erbf_exchange_t *exchange = &state->exchange;
     uint8_t held = erbf_flag(&exchange->held);
     bool fresh = false;
+    if (erbf_flag(&exchange->afresh)) {
+        erbf_set_flag(&exchange->afresh, false);
+        erbf_stream_restart(state);
+    }
     /* A slot is safe only if it is still the newest once it is held. A second round needs a whole new window. */
     for (uint8_t slot = erbf_newest_slot(exchange); slot != held; slot = erbf_newest_slot(exchange)) {
         erbf_set_flag(&exchange->held, slot);

@@ -34,7 +34,11 @@ ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
         erbf_remove_neurons(memory, label);
     }
     erbf_learn_point(state, label);
+#if ERBF_HAS_RING
+    memory->turn = state->follower.cycle.turn;
+#endif
     state->head.fresh = false;
+    erbf_band_restart(state);
     return true;
 }
 
@@ -105,6 +109,7 @@ ERBF_PUBLIC_SHARED bool erbf_forget(erbf_t *state, int label) {
     memory->name_index[memory->classes] = 0;
     state->nearest = 0;
     state->head.fresh = false;
+    erbf_band_restart(state);
     return true;
 }
 
@@ -125,6 +130,7 @@ ERBF_PUBLIC_SHARED void erbf_reset(erbf_t *state) {
     }
     erbf_clear(&state->head, sizeof state->head);
     state->nearest = 0;
+    erbf_band_restart(state);
 }
 
 /* Checks all that the runtime's bounds and overflow arguments rely on. */
@@ -163,6 +169,11 @@ static inline bool erbf_memory_valid(const erbf_memory_t *memory) {
             return false;
         }
     }
+#if ERBF_HAS_RING
+    if (memory->turn / 8 >= ERBF_CHANNELS) { /* quarters, either way up */
+        return false;
+    }
+#endif
     int unread = 0; /* taught names that must still be found */
     for (int label = 0; label < memory->classes; label++) {
         if (memory->name_index[label] == ERBF_TAUGHT_NAME) {
@@ -184,6 +195,7 @@ ERBF_PUBLIC_SHARED bool erbf_adopt(erbf_t *state) {
     }
     erbf_clear(&state->head, sizeof state->head);
     state->nearest = 0;
+    erbf_band_restart(state);
     return true;
 }
 #endif

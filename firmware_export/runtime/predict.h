@@ -2,18 +2,24 @@
  * current point; the cheapest unit wins. */
 
 ERBF_SHARED int erbf_choose(erbf_t *state) {
-    int32_t least = ERBF_INT32_MAX;
+    int32_t least = ERBF_INT32_MAX, rival = ERBF_INT32_MAX; /* the least cost of any other class */
     int winner = 0;
     for (int unit = 0, units = erbf_unit_count(state); unit < units; unit++) {
         const int32_t cost = erbf_unit_cost(state, unit);
+        if (ERBF_HAS_ACTION && cost < rival && erbf_unit_label(state, unit) != erbf_unit_label(state, winner)) {
+            rival = cost < least ? least : cost;
+        }
         if (cost < least) {
             least = cost;
             winner = unit;
         }
     }
-    state->nearest = erbf_unit_label(state, winner);
     state->novelty = erbf_unit_novelty(state, winner, least);
     const bool unknown = state->novelty > ERBF_THRESHOLD;
+#if ERBF_HAS_ACTION
+    erbf_band_act(state, winner, (uint32_t)rival - (uint32_t)least, !unknown);
+#endif
+    state->nearest = erbf_unit_label(state, winner);
     state->drift = (uint16_t)(state->drift + (((unknown ? 65535L : 0) - state->drift) >> ERBF_DRIFT_SHIFT));
     return unknown ? ERBF_UNKNOWN : state->nearest;
 }
@@ -90,10 +96,11 @@ ERBF_PUBLIC uint8_t erbf_strength(const erbf_t *state) {
     if (!state->has_window && state->novelty == ERBF_NO_WINDOW) {
         return 0;
     }
-    int32_t level = -(ERBF_STRENGTH_LOW);
-    for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
-        level += state->features[ERBF_STRENGTH_FIRST + channel];
-    }
+#if ERBF_HAS_FAULTS
+    const int32_t level = state->electrodes.amplitude - (ERBF_STRENGTH_LOW);
+#else
+    const int32_t level = erbf_amplitude(state->features) - (ERBF_STRENGTH_LOW);
+#endif
     return (uint8_t)(level <= 0 ? 0 : level >= ERBF_STRENGTH_SPAN ? 255 : (uint32_t)level * 255 / ERBF_STRENGTH_SPAN);
 #else
     (void)state;

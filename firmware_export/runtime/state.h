@@ -6,6 +6,7 @@ typedef struct {
     int16_t slots[3][ERBF_FEATURES];
     uint8_t newest, held; /* slots, counted from 1 so that 0 is none */
     uint8_t restart, gap; /* asked for, and not yet done */
+    uint8_t afresh;       /* a restart that the main loop has yet to do its part of */
     uint8_t idle;
 } erbf_exchange_t;
 #endif
@@ -17,11 +18,23 @@ struct erbf_t {
     uint16_t drift;
     uint8_t nearest;
     bool has_window;
+#if ERBF_HAS_ACTION
+    erbf_action_t action;
+#endif
+#if ERBF_HAS_FAULTS || ERBF_HAS_RING
+    bool frozen;
+#endif
+#if ERBF_HAS_FAULTS
+    erbf_electrodes_t electrodes;
+#endif
     erbf_head_t head;
 #if ERBF_LEARNS
     erbf_memory_t memory;
 #endif
     erbf_front_t front;
+#if ERBF_HAS_RING
+    erbf_follower_t follower;
+#endif
 #ifdef ERBF_INTERRUPTS
     erbf_exchange_t exchange;
 #endif

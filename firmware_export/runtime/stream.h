@@ -34,13 +34,50 @@ static inline bool erbf_front_idle(const erbf_front_t *front) {
 #endif
 }
 
-/* Takes up new features. The trainer scales the weights so that none can take a sum past 31 bits. */
-ERBF_SHARED void erbf_project(erbf_t *state) {
+/* The trainer scales the weights so that no features can take a sum past 31 bits. */
+static inline void erbf_project_features(const int16_t *features, int16_t *point) {
     for (int i = 0; i < ERBF_DIMS; i++) {
-        const int32_t sum = erbf_dot(erbf_rom_i32(erbf_projection_bias + i), erbf_projection[i], true, state->features,
-                                     ERBF_FEATURE_STRIDE);
-        state->point[i] = (int16_t)erbf_clamp(sum >> ERBF_PROJECTION_SHIFT, ERBF_POINT_BITS);
+        const int32_t sum =
+            erbf_dot(erbf_rom_i32(erbf_projection_bias + i), erbf_projection[i], true, features, ERBF_FEATURE_STRIDE);
+        point[i] = (int16_t)erbf_clamp(sum >> ERBF_PROJECTION_SHIFT, ERBF_POINT_BITS);
     }
+}
+
+/* What `strength` is made of. */
+static inline int32_t erbf_amplitude(const int16_t *features) {
+    int32_t sum = 0;
+    for (int channel = 0; ERBF_STRENGTH_SPAN && channel < ERBF_CHANNELS; channel++) {
+        sum += features[ERBF_STRENGTH_FIRST + channel];
+    }
+    return sum;
+}
+
+#if ERBF_HAS_ACTION
+/* A muscle sensor has more to do for each window, which needs the classifier and so comes later. */
+ERBF_SHARED void erbf_band_project(erbf_t *state);
+/* Drops the action under way and all that following has found. Call it whenever the memory changes. */
+ERBF_SHARED void erbf_band_restart(erbf_t *state);
+#else
+ERBF_SHARED void erbf_band_project(erbf_t *state) {
+    erbf_project_features(state->features, state->point);
+}
+
+ERBF_INLINE void erbf_band_restart(const erbf_t *state) {
+    (void)state;
+}
+#endif
+
+/* Forgets all that the stream has worked out. */
+static inline void erbf_stream_restart(erbf_t *state) {
+#if ERBF_HAS_FAULTS
+    erbf_clear(&state->electrodes, sizeof state->electrodes);
+#endif
+    erbf_band_restart(state);
+}
+
+/* Takes up new features. */
+ERBF_INLINE void erbf_project(erbf_t *state) {
+    erbf_band_project(state);
     state->has_window = true;
 }
 
@@ -50,6 +87,8 @@ ERBF_PUBLIC void erbf_init(erbf_t *state) {
     state->novelty = ERBF_NO_WINDOW;
 #if ERBF_LEARNS
     erbf_reset(state);
+#else
+    erbf_band_restart(state);
 #endif
 }
 
@@ -61,11 +100,13 @@ ERBF_PUBLIC void erbf_rezero(erbf_t *state) {
 ERBF_PUBLIC void erbf_restart(erbf_t *state) {
     erbf_front_restart(&state->front);
     state->has_window = false;
+    erbf_stream_restart(state);
 }
 
 ERBF_PUBLIC void erbf_skip_gap(erbf_t *state) {
     if (ERBF_GAP_RESTARTS) {
-        erbf_restart(state);
+        erbf_front_restart(&state->front);
+        state->has_window = false;
     } else {
         erbf_front_gap(&state->front);
     }

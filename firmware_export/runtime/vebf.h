@@ -12,6 +12,13 @@
 #define ERBF_LEARNED(state, name) erbf_fixed_##name
 #endif
 
+/* The point to classify. Lessons learn the one that the follower has not moved. */
+#if ERBF_HAS_RING
+#define ERBF_SEEN(state) ((state)->follower.point)
+#else
+#define ERBF_SEEN(state) ((state)->point)
+#endif
+
 ERBF_INLINE void erbf_whiten_shared(const erbf_t *state, const int16_t *vector, int16_t *white) {
     (void)state;
     erbf_whiten(ERBF_CACHE(state, gain)[0], ERBF_CACHE(state, mix)[0], vector, white, ERBF_DIMS);
@@ -55,7 +62,7 @@ ERBF_INLINE void erbf_head_refresh(erbf_t *state) {
 }
 
 static inline void erbf_head_prepare(erbf_t *state) {
-    erbf_whiten_shared(state, state->point, state->head.white);
+    erbf_whiten_shared(state, ERBF_SEEN(state), state->head.white);
 }
 
 static inline int erbf_unit_count(const erbf_t *state) {
@@ -80,7 +87,7 @@ ERBF_INLINE int32_t erbf_unit_cost(const erbf_t *state, int unit) {
 #if ERBF_OWN_PRIOR
     static const int16_t origin[ERBF_STRIDE] ERBF_ROM = {0};
     int16_t residual[ERBF_STRIDE] ERBF_ALIGNED;
-    erbf_subtract(residual, state->point, ERBF_LEARNED(state, centre)[unit], !ERBF_LEARNS);
+    erbf_subtract(residual, ERBF_SEEN(state), ERBF_LEARNED(state, centre)[unit], !ERBF_LEARNS);
     erbf_whiten(ERBF_CACHE(state, gain)[1 + unit], ERBF_CACHE(state, mix)[1 + unit], residual, residual, ERBF_DIMS);
     int32_t cost = erbf_distance(residual, origin, true);
 #else

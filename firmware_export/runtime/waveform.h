@@ -106,6 +106,13 @@ ERBF_SHARED void erbf_lane_run(erbf_front_t *front, int index, const erbf_sample
     }
 }
 
+#if ERBF_LANES_IN_RING
+/* The first lane took its neighbour for 0, since that is the last, which had yet to come. */
+ERBF_INLINE void erbf_close_ring(erbf_front_t *front, int32_t first, int32_t last) {
+    front->window.sums[ERBF_SUM_ND] += erbf_magnitude(first - last) - erbf_magnitude(first);
+}
+#endif
+
 /* At most ERBF_RUN frames. `volatile` stops the compiler from calling memset. */
 ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
     int32_t beside[ERBF_RUN + ERBF_RUN % 2]; /* zeros at first, since the first lane has no neighbour */
@@ -115,9 +122,21 @@ ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *fr
         ((volatile int32_t *)beside)[i + 1] = 0;
     }
 #endif
-    for (int i = 0; i < ERBF_LANES; i++) {
+#if ERBF_LANES_IN_RING
+    int32_t first[ERBF_RUN];
+    erbf_lane_run(front, 0, frames, beside, count);
+    for (int i = 0; i < count; i++) {
+        ((volatile int32_t *)first)[i] = beside[i];
+    }
+#endif
+    for (int i = ERBF_LANES_IN_RING; i < ERBF_LANES; i++) {
         erbf_lane_run(front, i, frames + i / ERBF_LANES_EACH, beside, count);
     }
+#if ERBF_LANES_IN_RING
+    for (int i = 0; i < count; i++) {
+        erbf_close_ring(front, first[i], beside[i]);
+    }
+#endif
 }
 
 ERBF_INLINE void erbf_front_add_frame(erbf_front_t *front, const erbf_sample_t *frame) {
@@ -129,6 +148,9 @@ ERBF_INLINE void erbf_front_add_frame(erbf_front_t *front, const erbf_sample_t *
                        &beside);
         lane++;
     }
+#if ERBF_LANES_IN_RING
+    erbf_close_ring(front, front->lanes[0].last, beside);
+#endif
 }
 
 /* Takes the first frame as the level that the input has always had, so that an offset makes no step. */

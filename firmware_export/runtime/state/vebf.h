@@ -17,6 +17,9 @@ typedef struct {
     int8_t fraction[ERBF_SLOTS][ERBF_DIMS]; /* 256ths of a centre's last bit: without them it stalls */
     uint8_t label[ERBF_SLOTS];
     uint8_t neurons, classes;
+#if ERBF_HAS_RING
+    uint8_t turn; /* how the band sat at the last lesson */
+#endif
     uint8_t name_index[ERBF_MAX_CLASSES]; /* into the trained names, or ERBF_TAUGHT_NAME */
     uint8_t names[ERBF_NAME_BYTES];       /* the taught names in class order, each ending in 0 */
 } erbf_memory_t;

@@ -1,0 +1,145 @@
+"""Telling a bad electrode from a good one, and doing without it. The runtime's electrodes.h is the lowering.
+
+Muscles are wide and electrodes are close, so a healthy channel's level is never far from the others'. How far it does
+get is measured in training. The test needs no labels, and does not depend on how the band is turned.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_rbf.arrays import Flags, Ints
+from edge_rbf.limits import require, require_within
+
+MAX_CHANNELS = 32  # `faults` has a bit for each.
+WEIGHT_BITS = 12
+NEVER = 32767
+MARK_SHIFT = 7  # A board remembers a bad channel's level in a byte, in eighths of an octave.
+_CHANGED = 8  # by which that level must move before the channel is trusted again
+_FLAT_HASTE = 4  # A flat channel is plain to see, but the filters take long to fall silent.
+
+
+@dataclass(frozen=True, eq=False)
+class Electrodes:
+    """Levels are log features, in Q10 octaves."""
+
+    #: Where the channels' levels start among the features.
+    first: int
+    #: A level below `flat` or above `ceiling` is a fault.
+    flat: int
+    ceiling: int
+    #: So is one that is this far below or above the second quietest, or this far above both of its neighbours.
+    below: int
+    above: int
+    above_neighbours: int
+    #: How many decisions in a row it takes to name a channel, or to take it back.
+    patience: int
+    #: For each channel in turn, a row for each feature that it spoils: that feature's regression on the others.
+    weights: Ints
+    bias: Ints
+    #: Each feature's mean in training.
+    usual: Ints
+
+    def __post_init__(self) -> None:
+        limits = np.array([self.flat, self.ceiling, self.below, self.above, self.above_neighbours], np.int64)
+        require_within(limits, 0, NEVER, "electrode limits", (5,))
+        require(self.first >= 0 and 1 <= self.patience <= 250, "electrode limits")
+        require_within(self.usual, -32767, 32767, "repair", (self.usual.size,))
+        require_within(self.bias, -(2**30), 2**30, "repair", (self.bias.size,))
+        require_within(self.weights, -32767, 32767, "repair", (self.bias.size, self.usual.size))
+        require(np.abs(self.weights).sum(axis=1) < 2**15, "repair")  # so that no sum passes 31 bits
+
+    def require_fits(self, spans: tuple[int, ...], channels: int) -> None:
+        features = len(spans) * channels
+        require(channels <= MAX_CHANNELS and self.first + channels <= features, "electrode limits")
+        require(self.weights.shape == (spoiled_features(spans, channels).size, features), "repair")
+
+    def suspects(self, levels: Ints) -> tuple[Flags, Flags]:
+        """`[window, channel]`: which look wrong, and which of those are flat."""
+        flat = levels < self.flat
+        floor = second_quietest(np.where(flat, NEVER, levels))
+        judged = floor < NEVER
+        low = flat | (judged & (floor - levels > self.below))
+        beside_low = np.roll(low, 1, axis=1) | np.roll(low, -1, axis=1)
+        high = (levels - floor > self.above) | (
+            ~beside_low & (over_neighbours(levels) > self.above_neighbours)
+        )
+        return low | high | (levels > self.ceiling), flat
+
+    def repaired(self, features: NDArray[Any], spans: tuple[int, ...], bad: list[int]) -> NDArray[Any]:
+        """With all that these channels spoil estimated from the rest. Whole numbers are rounded as on a board."""
+        result, spoiled = features.copy(), spoiled_features(spans, features.shape[1] // len(spans))
+        result[:, spoiled[bad]] = self.usual[spoiled[bad]]
+        weights, bias = self.weights.reshape(*spoiled.shape, -1), self.bias.reshape(spoiled.shape)
+        for channel in bad * min(len(bad), 2):  # Each estimate leans on the others, so they go round twice.
+            total = result @ weights[channel].T + bias[channel]
+            scaled = total / 2**WEIGHT_BITS if total.dtype.kind == "f" else total >> WEIGHT_BITS
+            result[:, spoiled[channel]] = np.clip(scaled, -32768, 32767)
+        return result
+
+
+def second_quietest(levels: NDArray[Any]) -> NDArray[Any]:
+    """`[window, 1]`. The quietest may itself be a channel that is dying."""
+    return np.sort(np.column_stack([levels, np.full(len(levels), NEVER)]), axis=1)[:, 1:2]
+
+
+def over_neighbours(levels: NDArray[Any]) -> NDArray[Any]:
+    result: NDArray[Any] = levels - np.maximum(np.roll(levels, 1, axis=1), np.roll(levels, -1, axis=1))
+    return result
+
+
+def spoiled_features(spans: tuple[int, ...], channels: int) -> Ints:
+    """`[channel, row]`: the features that each channel is a part of."""
+    kinds, steps = np.array([(kind, step) for kind, span in enumerate(spans) for step in range(span + 1)]).T
+    result: Ints = kinds * channels + (np.arange(channels)[:, None] + steps) % channels
+    return result
+
+
+def spare_channels(channels: int) -> int:
+    """How many can be done without."""
+    return channels // 4
+
+
+def channels_in(faults: int) -> list[int]:
+    return [channel for channel in range(faults.bit_length()) if faults >> channel & 1]
+
+
+class FaultFinder:
+    """Which channels of one stream are bad now."""
+
+    def __init__(self, electrodes: Electrodes, channels: int) -> None:
+        self._electrodes = electrodes
+        #: For each channel: whether it is named, the count for or against it, and its level when it last looked wrong.
+        self._states = [(False, 0, 0)] * channels
+
+    def step(self, features: Ints) -> tuple[Ints, Flags]:
+        """For each window: a bit for each bad channel, and whether another looks wrong but is not yet named."""
+        rule = self._electrodes
+        levels = features[:, rule.first : rule.first + len(self._states)]
+        suspect, flat = rule.suspects(levels)
+        strikes, named = np.where(flat, _FLAT_HASTE, suspect), np.zeros(suspect.shape, bool)
+        struck = strikes.sum(axis=0)
+        for channel, (_, count, _) in enumerate(self._states):
+            if count or struck[channel]:
+                named[:, channel] = self._judge(
+                    channel, strikes[:, channel], levels[:, channel] >> MARK_SHIFT
+                )
+        return named @ (1 << np.arange(len(self._states))), np.asarray((suspect & ~named).any(axis=1))
+
+    def _judge(self, channel: int, strikes: Ints, levels: Ints) -> list[bool]:
+        (named, count, mark), patience, verdicts = self._states[channel], self._electrodes.patience, []
+        for strike, level in zip(strikes.tolist(), levels.tolist(), strict=True):
+            if strike:
+                count, mark = min(count + strike, patience), level
+            elif not named:
+                count = 0
+            elif abs(level - mark) > _CHANGED:
+                count -= 1
+            else:  # Noise hides among the other channels while they are loud, but it has not gone.
+                count = patience
+            named = count == patience or (named and count > 0)
+            verdicts.append(named)
+        self._states[channel] = named, count, mark
+        return verdicts

@@ -1,0 +1,127 @@
+"""What one stream of a muscle sensor has worked out: its bad channels, how its band sits, and the action under way.
+
+    features -> faults -> repair -> turn -> projection -> follower -> classifier -> action
+
+The runtime's band.h is the lowering. All of this state is in integers, so float rounds what it hands over.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_rbf import fixed
+from edge_rbf.arrays import Flags, Ints
+from edge_rbf.export import integer
+from edge_rbf.model import ring
+from edge_rbf.model.action import MARGIN_SHIFT, MAX_EVIDENCE, Actor, speeds
+from edge_rbf.model.decisions import BLOCK, Raw
+from edge_rbf.model.electrodes import FaultFinder, channels_in, spare_channels
+from edge_rbf.model.head import COST_ONE
+from edge_rbf.model.model import Model
+from edge_rbf.model.projection import POINT_BITS, POINT_ONE
+
+Numbers = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    dtype: type
+    project: Callable[[Model, Any, int], Numbers]
+    classify: Callable[[Model, Any, Any], tuple[Raw, Numbers]]
+    #: What a 1 in its points and costs is on a board.
+    point_unit: int
+    cost_unit: int
+
+
+FLOAT = Arithmetic(np.float64, Model.project, Model.classify, POINT_ONE, COST_ONE)
+INTEGER = Arithmetic(np.int64, integer.points, integer.classify, 1, 1)
+
+
+class Wearing:
+    """With `frozen`, bad channels are still named and stop the action, but nothing is repaired or followed."""
+
+    def __init__(self, model: Model, arithmetic: Arithmetic, frozen: bool = False) -> None:
+        self._arithmetic, self._frozen = arithmetic, frozen
+        self._finder = model.electrodes and FaultFinder(model.electrodes, len(model.channels))
+        self.start_from(model, model.turn)
+
+    def start_from(self, model: Model, turn: int) -> None:
+        """What was learned has changed, so only the bad channels still hold."""
+        assert model.action
+        self._model, self._rule, self.turn = model, model.action, turn
+        self._actor, self._follower = Actor(model.action, model.rest), None
+        if model.ring and not self._frozen:
+            from edge_rbf.runner.follower import Follower
+
+            self._follower = Follower(model, turn)
+
+    def decide(self, features: Numbers) -> Raw:
+        """On the stream's next windows."""
+        features = np.asarray(features, self._arithmetic.dtype)
+        faults, suspect = np.zeros(len(features), np.int64), np.zeros(len(features), bool)
+        if self._finder:
+            faults, suspect = self._finder.step(_whole(features, 16))
+        parts, done = [], 0
+        while done < len(features):
+            rows = slice(done, done + BLOCK)
+            parts.append(self._until_turned(features[rows], faults[rows], suspect[rows]))
+            done += len(parts[-1].nearest)
+        return parts[0] if len(parts) == 1 else Raw.joined([Raw.empty(), *parts])
+
+    def _until_turned(self, features: Numbers, faults: Ints, suspect: Flags) -> Raw:
+        """Decide on these windows, or on those up to one that changes the turn."""
+        model, arithmetic = self._model, self._arithmetic
+        features, barred = self._repaired(features, faults)
+        points = seen = arithmetic.project(model, features, self.turn)
+        whole, turns = _whole(points * arithmetic.point_unit, POINT_BITS), np.full(len(points), self.turn)
+        if self._follower:
+            moves, doubt = self._follower.step(_whole(features, 16), whole, ~suspect & ~barred, faults)
+            done = len(moves)
+            features, points, whole, turns = features[:done], points[:done], whole[:done], turns[:done]
+            faults, suspect, barred = faults[:done], suspect[:done], barred[:done]
+            moves = fixed.clamp(whole + moves, POINT_BITS) - whole
+            seen, suspect = points + (moves / arithmetic.point_unit).astype(points.dtype), suspect | doubt
+            turns[-1] = self.turn = self._follower.turn
+        raw, costs = arithmetic.classify(model, seen, features)
+        speed = speeds(self._above_usual(whole, costs.argmin(axis=1)))
+        trusted = ~raw.unknown & ~suspect
+        action, speed = self._actor.step(raw.nearest, self._margins(raw, costs), trusted, barred, speed)
+        return replace(raw, action=action, speed=speed, faults=faults, turn=turns)
+
+    def _repaired(self, features: Numbers, faults: Ints) -> tuple[Numbers, Flags]:
+        """And for each window, whether it has more bad channels than can be done without."""
+        model, barred = self._model, faults > 0
+        if not model.electrodes or not barred.any() or self._frozen:
+            return features, barred
+        channels, features = len(model.channels), features.copy()
+        whole = ring.nearest_whole(self.turn, channels)
+        # The regressions are those of the band as trained, so they are used on the features in that order.
+        order = ring.sources(model.spans, channels)[whole, 0]
+        places = np.argsort(ring.sources((0,), channels)[whole, 0])
+        for mask in np.unique(faults[barred]).tolist():
+            if len(bad := channels_in(mask)) <= spare_channels(channels):
+                rows = np.ix_(faults == mask, order)
+                features[rows] = model.electrodes.repaired(features[rows], model.spans, sorted(places[bad]))
+                barred[faults == mask] = False
+        return features, barred
+
+    def _margins(self, raw: Raw, costs: Numbers) -> Ints:
+        """By how much each window's class beats the next."""
+        others = np.where(self._model.head.unit_labels == raw.nearest[:, None], np.inf, costs)
+        margins = (others.min(axis=1) - costs.min(axis=1)) * self._arithmetic.cost_unit / 2**MARGIN_SHIFT
+        result: Ints = np.minimum(margins, MAX_EVIDENCE).astype(np.int64)
+        return result
+
+    def _above_usual(self, points: Ints, winners: Ints) -> Ints:
+        """A neuron's own level is the measure, so speed follows whatever is taught or recalibrated."""
+        model, rule = self._model, self._rule
+        if model.learns:
+            return fixed.clamp(points - model.learner().centres[winners], POINT_BITS) @ rule.level_weights
+        return points @ rule.level_weights - rule.class_levels[model.head.unit_labels[winners]]
+
+
+def _whole(values: Numbers, bits: int) -> Ints:
+    return fixed.clamp(np.round(values), bits).astype(np.int64)

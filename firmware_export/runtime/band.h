@@ -1,0 +1,167 @@
+/* What a muscle sensor's stream works out, joined up. A model may lack any of these stages:
+ *
+ *     features -> faults -> repair -> turn -> projection -> follower -> classifier -> action */
+
+#if ERBF_HAS_FAULTS
+/* True if more channels are bad than can be done without. */
+static inline bool erbf_barred(const erbf_t *state) {
+    return state->electrodes.bad > (state->frozen ? 0 : ERBF_SPARE_CHANNELS);
+}
+
+/* The regressions are those of the band as trained, so a ring's features are put in that order for them. */
+ERBF_SHARED void erbf_repair_window(const erbf_t *state, int16_t *repaired) {
+    for (int i = 0; i < ERBF_FEATURE_STRIDE; i++) {
+        ((volatile int16_t *)repaired)[i] = state->features[i]; /* volatile: no call to memcpy */
+    }
+#if ERBF_HAS_RING
+    const int turn = erbf_nearest_whole(state->follower.cycle.turn);
+    int16_t ordered[ERBF_FEATURE_STRIDE] ERBF_ALIGNED;
+    uint32_t bad = 0;
+    erbf_turn_features(state->features, turn, ordered);
+    for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
+        bad |= (state->electrodes.faults >> erbf_source_lane(turn, 0, channel) & 1) << channel;
+    }
+    erbf_repair_channels(ordered, bad);
+    for (int row = 0; bad; bad >>= 1) {
+        for (int i = 0; bad & 1 && i < ERBF_SPOILED; i++) {
+            const int at = erbf_rom_i16(erbf_spoiled + row + i), kind = at / ERBF_CHANNELS,
+                      first = kind * ERBF_CHANNELS;
+            repaired[first + erbf_source_lane(turn, erbf_rom_u8(erbf_spans + kind), at - first)] = ordered[at];
+        }
+        row += ERBF_SPOILED;
+    }
+#else
+    erbf_repair_channels(repaired, state->electrodes.faults);
+#endif
+}
+#endif
+
+#if ERBF_HAS_ACTION
+ERBF_SHARED void erbf_band_restart(erbf_t *state) {
+    erbf_clear(&state->action, sizeof state->action);
+#if ERBF_HAS_RING
+    erbf_clear(&state->follower.cycle, sizeof state->follower.cycle);
+#if ERBF_LEARNS
+    state->follower.cycle.turn = state->memory.turn;
+#else
+    state->follower.cycle.turn = ERBF_EXPORTED_TURN;
+#endif
+    erbf_copy(state->follower.point, state->point, sizeof state->point);
+#endif
+}
+
+ERBF_SHARED void erbf_band_project(erbf_t *state) {
+    const int16_t *features = state->features;
+#if ERBF_HAS_FAULTS
+    erbf_electrodes_t *electrodes = &state->electrodes;
+    int16_t repaired[ERBF_FEATURE_STRIDE] ERBF_ALIGNED;
+    erbf_find_faults(electrodes, features);
+    if (electrodes->bad && !erbf_barred(state)) {
+        erbf_repair_window(state, repaired);
+        features = repaired;
+    }
+    electrodes->amplitude = erbf_amplitude(features);
+#endif
+#if ERBF_HAS_RING
+    erbf_project_turned(features, state->follower.cycle.turn, state->point);
+    if (state->frozen) {
+        erbf_copy(state->follower.point, state->point, sizeof state->point);
+    } else {
+#if ERBF_HAS_FAULTS
+        erbf_follow(state, features, !electrodes->suspect && !erbf_barred(state), electrodes->bad);
+#else
+        erbf_follow(state, features, true, 0);
+#endif
+    }
+#else
+    erbf_project_features(features, state->point);
+#endif
+    state->action.due = true;
+}
+
+/* Counts a decision toward the action, once for each window. */
+static inline void erbf_band_act(erbf_t *state, int unit, uint32_t lead, bool trusted) {
+    bool barred = false;
+#if ERBF_HAS_FAULTS
+    trusted = trusted && !state->electrodes.suspect;
+    barred = erbf_barred(state);
+#endif
+#if ERBF_HAS_RING
+    trusted = trusted && !state->follower.cycle.doubt;
+#endif
+    if (state->action.due) {
+        state->action.due = false;
+        erbf_act(state, unit, lead, trusted, barred);
+    }
+}
+#endif
+
+ERBF_PUBLIC uint8_t erbf_speed(const erbf_t *state) {
+#if ERBF_HAS_ACTION
+    return state->action.speed;
+#else
+    (void)state;
+    return 0;
+#endif
+}
+
+ERBF_PUBLIC int erbf_action(const erbf_t *state) {
+#if ERBF_HAS_ACTION
+    return state->action.speed ? state->action.gesture - 1 : ERBF_NO_ACTION;
+#else
+    (void)state;
+    return ERBF_NO_ACTION;
+#endif
+}
+
+ERBF_PUBLIC uint32_t erbf_faults(const erbf_t *state) {
+#if ERBF_HAS_FAULTS
+    return state->electrodes.faults;
+#else
+    (void)state;
+    return 0;
+#endif
+}
+
+ERBF_PUBLIC void erbf_freeze(erbf_t *state, bool frozen) {
+#if ERBF_HAS_FAULTS || ERBF_HAS_RING
+    if (frozen != state->frozen) {
+        state->frozen = frozen;
+        erbf_band_restart(state);
+    }
+#else
+    (void)state;
+    (void)frozen;
+#endif
+}
+
+ERBF_PUBLIC int erbf_turn(const erbf_t *state) {
+#if ERBF_HAS_RING
+    const int quarters = state->follower.cycle.turn % ERBF_UPRIGHT_TURNS;
+    return 2 * quarters > ERBF_UPRIGHT_TURNS ? quarters - ERBF_UPRIGHT_TURNS : quarters;
+#else
+    (void)state;
+    return 0;
+#endif
+}
+
+ERBF_PUBLIC bool erbf_mirrored(const erbf_t *state) {
+#if ERBF_HAS_RING
+    return state->follower.cycle.turn >= ERBF_UPRIGHT_TURNS;
+#else
+    (void)state;
+    return false;
+#endif
+}
+
+#if ERBF_LEARNS
+ERBF_PUBLIC_SHARED bool erbf_align(erbf_t *state, int label) {
+#if ERBF_HAS_RING
+    return erbf_turn_to(state, label);
+#else
+    (void)state;
+    (void)label;
+    return false;
+#endif
+}
+#endif
