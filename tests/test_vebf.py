@@ -3,14 +3,18 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import uniform_filter1d
+from scipy.stats import multivariate_normal
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from edge_rbf import Recording, VEBFClassifier, train
+from edge_rbf.methods.discriminant import covariances
 
 
 def blobs(seed=0, rows=600, columns=6, classes=4):
@@ -120,3 +124,40 @@ def test_train_and_fit_choose_alike(curved):
     assert bool(model.head.own_prior) == bool(estimator._rule.own_prior) == curved
     if not curved:  # There is then only one such model, whatever the folds.
         assert np.abs(model.predict(table).confidence - estimator.predict_proba(x).max(axis=1)).mean() < 0.03
+
+
+@pytest.mark.parametrize("apart", [3, 1e9])
+def test_own_costs_are_those_of_gaussians_however_far_the_classes_lie(apart):
+    random = np.random.default_rng(0)
+    y = np.arange(900) % 3
+    x = random.normal(size=(900, 7)) * (1 + y[:, None]) + apart * (y[:, None] == 2)
+    fitted = VEBFClassifier(shape="own").fit(x, y)
+    points, discriminant = fitted._prepare(x)
+    shapes, centres = covariances(fitted._neurons, fitted._rule)[1:], fitted._neurons.centres
+    logs = [
+        multivariate_normal(centre, shape).logpdf(points)
+        for centre, shape in zip(centres, shapes, strict=False)
+    ]
+    weights = np.log(fitted._neurons.counts[: len(logs)]) * fitted._rule.priors
+    expected = -2 * (np.transpose(logs) + weights) - points.shape[1] * np.log(2 * np.pi)
+    np.testing.assert_allclose(discriminant.costs(points), expected, rtol=1e-4, atol=1e-4)
+    np.testing.assert_array_equal(fitted.predict(x), discriminant.labels[expected.argmin(axis=1)])
+
+
+def test_every_kind_of_input_gets_the_same_answers_and_the_same_checks():
+    x, y = make_blobs(1500, n_features=5, cluster_std=4, random_state=0)
+    x, frame = np.round(x), pd.DataFrame(np.round(x), columns=list("abcde"))
+    fitted, named = VEBFClassifier().fit(x, y), VEBFClassifier().fit(frame, y)
+    for rows in (np.float32(x), np.int16(x), np.asfortranarray(x), x.tolist()):
+        np.testing.assert_array_equal(fitted.predict(rows), named.predict(frame))
+    with pytest.raises(ValueError, match="same order"):
+        named.predict(frame[list("bacde")])
+    with pytest.raises(ValueError, match="NaN"):
+        fitted.predict(np.full((1, 5), np.nan, np.float32))
+
+
+def test_overlapping_windows_do_not_buy_neurons_that_only_memorize():
+    y = np.repeat([0, 1], 1000)
+    x = uniform_filter1d(np.random.default_rng(0).normal(size=(2000, 6)), 25, axis=0) + 0.1 * y[:, None]
+    order = np.random.default_rng(0).permutation(2000)
+    assert VEBFClassifier().fit(x, y).n_neurons_ <= 4 < VEBFClassifier().fit(x[order], y[order]).n_neurons_

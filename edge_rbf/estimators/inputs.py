@@ -36,13 +36,13 @@ def training_rows(
     estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool, **rules: Any
 ) -> tuple[Floats, NDArray[Any]]:
     """scikit-learn's validation, skipped where it has nothing to do: it costs more than learning a row."""
-    if not reset and _is_clean(estimator, X) and isinstance(y, np.ndarray | list):
-        rows, targets = np.asarray(X), np.asarray(y)
+    if not reset and isinstance(y, np.ndarray | list) and (rows := _clean_rows(estimator, X)) is not None:
+        targets = np.asarray(y)
         kind = targets.dtype.kind
         if targets.shape == rows.shape[:1] and (kind in "biuU" or (kind == "f" and _in_range(targets))):
             return rows, targets
-    rows, targets = validate_data(estimator, X, y, reset=reset, dtype=np.float64, **rules)
-    return _bounded(rows), targets
+    checked, targets = validate_data(estimator, X, y, reset=reset, dtype=np.float64, **rules)
+    return _bounded(checked), targets
 
 
 def tamed(rows: Floats, classes: Ints | None = None, name: str | None = "X") -> Floats:
@@ -56,21 +56,26 @@ def tamed(rows: Floats, classes: Ints | None = None, name: str | None = "X") -> 
 
 def query_rows(estimator: Any, X: ArrayLike) -> Floats:
     """Rows for a fitted estimator to answer."""
-    if _is_clean(estimator, X) and estimator.__sklearn_is_fitted__():
-        return np.asarray(X)
+    if (rows := _clean_rows(estimator, X)) is not None and estimator.__sklearn_is_fitted__():
+        return rows
     check_is_fitted(estimator)
     return _bounded(validate_data(estimator, X, reset=False, dtype=np.float64))
 
 
-def _is_clean(estimator: Any, X: ArrayLike) -> bool:
-    return (
-        type(X) is np.ndarray
-        and X.dtype == np.float64
-        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
-        and len(X) > 0
-        and not hasattr(estimator, "feature_names_in_")
-        and _in_range(X)
-    )
+def _clean_rows(estimator: Any, X: Any) -> Floats | None:
+    """An array, list or data frame of numbers that scikit-learn would accept in silence. Otherwise None."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if hasattr(X, "columns"):
+        usual = names is not None and list(X.columns) == names.tolist()
+    else:
+        usual = names is None and type(X) in (np.ndarray, list)
+    if not usual:
+        return None
+    rows = X.to_numpy() if hasattr(X, "to_numpy") else np.asarray(X)
+    if rows.dtype.kind not in "biuf" or rows.shape[1:] != (getattr(estimator, "n_features_in_", None),):
+        return None
+    floats: Floats = rows.astype(np.float64, copy=False)
+    return floats if len(floats) and _in_range(floats) else None
 
 
 def _in_range(values: NDArray[Any]) -> bool:

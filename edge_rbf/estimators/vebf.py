@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.estimators.classes import Labels, extend_classes
 from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, tamed, training_rows
-from edge_rbf.methods.cross_validation import deal, fit_temperature, folds_of
+from edge_rbf.methods.cross_validation import blocks, deal, fit_temperature, folds_of, near_copies
 from edge_rbf.methods.discriminant import Discriminant, class_probabilities
 from edge_rbf.methods.lda import ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MIN_RIDGE, Neurons, Rule
@@ -20,6 +20,7 @@ from edge_rbf.methods.vebf_search import OWN_PRIORS, Space, fit_neurons, held_ou
 
 _MAX_NEURONS = 240  # that `fit` tries, unless told
 _FIRST_BATCH = 32
+_CACHED_ROWS = 1024  # So many rows go through all of a prediction without leaving the cache.
 _TEMPERATURE_FOLDS = 2  # enough to fit one number by
 
 
@@ -56,15 +57,20 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rows that share one of `groups` stay on one side of each fold of the search."""
+        """Rows that share one of `groups` stay on one side of each fold of the search.
+
+        Without groups, so do stretches of rows that are near copies of their neighbours, as overlapping windows are.
+        """
         rows, y = training_rows(self, X, y, reset=True)
         check_consistent_length(rows, groups)
         self._check_settings()
         self.classes_, labels, _ = extend_classes(None, y)
         rows, self._first_batch = tamed(rows, labels), None
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        groups = np.random.default_rng(seed).permutation(len(rows)) if groups is None else np.asarray(groups)
-        classes, folds = len(self.classes_), folds_of(deal(groups, labels))
+        if groups is None:
+            shuffled = np.random.default_rng(seed).permutation(len(rows))
+            groups = blocks(labels) if near_copies(rows, labels) else shuffled
+        classes, folds = len(self.classes_), folds_of(deal(np.asarray(groups), labels))
 
         self._wide = np.flatnonzero(wide_columns(rows))
         self._knees = knees(rows[:, self._wide])
@@ -117,23 +123,24 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Labels:
-        points, discriminant = self._prepare(X)
-        winners: Ints = discriminant.costs(points).argmin(axis=1)
-        return self.classes_[discriminant.labels][winners]
+        rows, discriminant = query_rows(self, X), self._refreshed()
+        parts = (rows[start : start + _CACHED_ROWS] for start in range(0, len(rows), _CACHED_ROWS))
+        winners = np.concatenate([discriminant.winners(self._points(part)) for part in parts])
+        return self.classes_[discriminant.labels].take(winners)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """As a model's `confidence`. Where a class's many neurons outweigh the nearest, it is held just below."""
         points, discriminant = self._prepare(X)
         costs, labels = discriminant.costs(points), discriminant.labels
         chances = class_probabilities(costs, labels, len(self.classes_), self._temperature)
-        winners = labels[costs.argmin(axis=1), None] == np.arange(len(self.classes_))
+        winners = labels[discriminant.winners(points), None] == np.arange(len(self.classes_))
         chances = np.where(winners, chances, np.minimum(chances, chances[winners][:, None] * (1 - 1e-9)))
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def novelty(self, X: ArrayLike) -> Floats:
         """The squared Mahalanobis distance to the winning neuron. Larger is stranger."""
         points, discriminant = self._prepare(X)
-        return discriminant.novelty(points, discriminant.costs(points).argmin(axis=1))
+        return discriminant.novelty(points, discriminant.winners(points))
 
     @property
     def n_neurons_(self) -> int:
@@ -175,7 +182,9 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._axes(self._logged(rows)) if self._scale is None else self._scale(rows)
 
     def _prepare(self, X: ArrayLike) -> tuple[Floats, Discriminant]:
-        points = self._points(query_rows(self, X))
+        return self._points(query_rows(self, X)), self._refreshed()
+
+    def _refreshed(self) -> Discriminant:
         if self._discriminant is None:
             self._discriminant = Discriminant(self._neurons, self._rule)
-        return points, self._discriminant
+        return self._discriminant

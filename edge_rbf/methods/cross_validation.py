@@ -28,6 +28,14 @@ def blocks(labels: Ints, count: int = MAX_FOLDS) -> Ints:
     return np.asarray(labels * count + place * count // sizes[labels])
 
 
+def near_copies(rows: Floats, labels: Ints) -> bool:
+    """Whether, in most columns, a class's successive rows are under half as far apart as any two of its rows."""
+    classes = [rows[labels == label] for label in np.unique(labels)]
+    steps = sum(np.square(np.diff(part, axis=0)).sum(axis=0) for part in classes)
+    apart = sum(2 * len(part) * part.var(axis=0) for part in classes)
+    return bool(np.mean(4 * steps < apart) > 0.5)
+
+
 def folds_of(fold: Ints, forward: bool = False) -> Folds:
     """From each sample's fold. One of -1 is always trained on. `forward` trains only on earlier folds."""
     sides = [(fold < k if forward else fold != k, fold == k) for k in range(forward, fold.max() + 1)]
