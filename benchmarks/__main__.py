@@ -6,6 +6,7 @@ import sys
 ALL = (
     "accuracy",
     "learning",
+    "harm",
     "device",
     "host",
     "commands",

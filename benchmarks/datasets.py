@@ -13,6 +13,8 @@ DATA = Path(os.environ.get("EDGE_RBF_DATA", Path(__file__).resolve().parents[2] 
 RATES = {
     "emg_myo": 200.0,
     "emg_3dc": 1000.0,
+    "emg_3dc_more": 1000.0,
+    "emg_effort": 1000.0,
     "emg_electrode_shift": 200.0,
     "enose_wine": 18.5,
     "enose_smellnet": 1.0,

@@ -44,8 +44,9 @@ def gas():
                     [random.choice(np.flatnonzero((batch == number) & (y == g)), 5, False) for g in gases]
                 )
                 rest = np.setdiff1d(np.flatnonzero(batch == number), drawn)
-                board.teach(rows(drawn.ravel()), recalibrate=True)
-                in_float = in_float.teach(rows(drawn.ravel()), recalibrate=True)
+                absent = [label for label in in_float.labels if label not in gases]
+                board.teach(rows(drawn.ravel()), recalibrate=True, forget=absent)
+                in_float = edge_rbf.teach(in_float, rows(drawn.ravel()), recalibrate=True, forget=absent)
                 peer = peers.lda().fit(peers.signed_log(x[drawn.ravel()]), y[drawn.ravel()])
                 theirs = peer.score(peers.signed_log(x[rest]), y[rest])
                 stale = edge_rbf.evaluate(frozen, rows(rest), "int")

@@ -83,9 +83,44 @@ int align(int label) {
 void recalibrate(void) {
     erbf_recalibrate(&state);
 }
-void finish(void) {
-    erbf_finish(&state);
+int broken_channel(void) {
+    return erbf_broken_channel(&state);
 }
+int finish(void) {
+    return erbf_finish(&state);
+}
+
+static uint8_t banks[2][ERBF_BANK_BYTES];
+static long reads_left = -1; /* until the storage fails */
+
+static bool erase_bank(void *context, uint8_t bank) {
+    (void)context;
+    return memset(banks[bank], 255, sizeof banks[bank]);
+}
+static bool write_bank(void *context, uint8_t bank, uint32_t offset, const void *data, uint32_t size) {
+    (void)context;
+    return memcpy(banks[bank] + offset, data, size);
+}
+static bool read_bank(void *context, uint8_t bank, uint32_t offset, void *data, uint32_t size) {
+    (void)context;
+    return reads_left-- && offset % 4 == 0 && size % 4 == 0 && memcpy(data, banks[bank] + offset, size);
+}
+void wipe_storage(void) {
+    memset(banks, 0, sizeof banks);
+    reads_left = -1;
+}
+void fail_read(long after) {
+    reads_left = after;
+}
+int load(void) {
+    const erbf_storage_t storage = {0, erase_bank, write_bank, read_bank}; /* It need not outlive the call. */
+    return erbf_load(&state, &storage);
+}
+int save(void) {
+    const erbf_storage_t storage = {0, erase_bank, write_bank, read_bank};
+    return erbf_save(&state, &storage);
+}
+
 void read_memory(uint8_t *out) {
     memcpy(out, &state.memory, sizeof state.memory);
 }

@@ -73,7 +73,7 @@ class CModel:
             assert self.c.add_class(label.encode()) >= 0
         for run in lessons:
             self.run(run.frames, label=self.c.add_class(run.label.encode()), block=self.model.front.hop)
-        self.c.finish()
+        self.kept = bool(self.c.finish())
         return self.pull()
 
     def pull(self):

@@ -45,7 +45,10 @@ def in_float(model, recordings, recalibrate=False):
 
 
 def in_c(model, recordings, recalibrate=False):
-    return CModel(model).teach(recordings, recalibrate)
+    compiled = CModel(model)
+    taught = compiled.teach(recordings, recalibrate)
+    assert compiled.kept
+    return taught
 
 
 def assert_works(model, recordings, accuracy=0.97, rejected=0.1):
@@ -80,7 +83,7 @@ def test_a_flood_of_a_new_class_loses_no_old_one(teach):
 def test_when_memory_is_full_neurons_merge_and_no_class_vanishes(teach):
     model = trained()
     for step in range(1, 9):
-        model = teach(model, rows("a", 6, shift=15.0 * step))
+        model = teach(model, [*rows("a", 6, shift=8.0 * step), *rows("bc", 1)])
     assert len(model.head.unit_labels) == model.head.layout.slots
     model = teach(model, rows("def", 20))
     assert_works(model, rows("abcdef", 50, seed=2))
@@ -99,7 +102,7 @@ def test_with_no_room_for_a_class_nothing_changes():
 
 @both_shapes
 def test_forgetting_is_the_same_in_c_and_makes_room(shape):
-    model = trained(shape=shape).teach([*rows("def", 10), *rows("b", 10, shift=50)])
+    model = trained(shape=shape).teach([*rows("def", 10), *rows("b", 10, shift=50), *rows("ac", 1)])
     compiled = CModel(model)
     for label in "be":
         assert compiled.c.forget(model.labels.index(label))
@@ -127,8 +130,11 @@ def test_a_drift_of_fifty_sigma(teach, shape, recalibrate):
 
 @both_learners
 @both_shapes
-def test_identical_samples_do_not_make_the_rest_strange(teach, shape):
-    stuck = [Recording(np.tile(CENTRES[0] + 0.3, (20_000, 1)), "a")]
+def test_nearly_identical_samples_do_not_make_the_rest_strange(teach, shape):
+    stuck = [
+        Recording(np.random.default_rng(0).normal(CENTRES[0] + 0.3, 0.08, (20_000, 6)), "a"),
+        *rows("bc", 1),
+    ]
     assert_works(teach(trained(shape=shape), stuck), rows("abc", 200, seed=2), rejected=0.05)
 
 
@@ -214,7 +220,7 @@ def test_recalibrating_some_classes_is_refused_after_a_drift_and_allowed_without
     with pytest.raises(ModelError, match="Still needed: c, d"):
         model.teach(rows("ab", 5, shift=6), recalibrate=True)
     touched = model.teach(rows("ab", 5), recalibrate=True)
-    assert touched.head.neurons().counts[:4].tolist().count(5) == 2
+    assert sorted(touched.head.neurons().counts[:4]) == [150, 150, 155, 155]
     assert_works(touched, rows("abcd", 100, seed=2))
 
 

@@ -15,12 +15,14 @@ from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LABEL_BYTES
+from edge_rbf.model.channel_limits import reading_features, strike_limit
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.memory import joined
 from edge_rbf.model.model import Model
 from firmware_export.tables import Tables
 
 _Lowered = tuple[dict[str, Any], dict[str, Any], tuple[str, ...]]
+_MOST_WATCHED = 32  # channels whose repeats a board counts, at two bytes of RAM each
 
 
 def tables(model: Model) -> Tables:
@@ -28,6 +30,7 @@ def tables(model: Model) -> Tables:
     front_constants, front_arrays, front_parts = _FRONTS[type(front)](front)
     head_constants, head_arrays, head_parts = integer_head(model.head).tables()
     band_constants, band_arrays, band_parts = band_tables(model)
+    limit_constants, limit_arrays = _limits(model) if model.learns else ({}, {})
     constants = {
         "channels": len(model.channels),
         "window": front.window,
@@ -51,7 +54,9 @@ def tables(model: Model) -> Tables:
         "sharpness": model.sharpness,
         "drift_shift": model.drift_shift,
         **{f"strength_{name}": getattr(strength, name, 0) for name in ("first", "low", "span")},
+        "level_shift": model.level_shift,
         **({"value_decimals": model.value_decimals} if model.target else {}),
+        **limit_constants,
         **front_constants,
         **head_constants,
         **band_constants,
@@ -64,6 +69,7 @@ def tables(model: Model) -> Tables:
         "projection": even(projection.weights),
         "projection_bias": projection.bias.astype(np.int32),
         "fixed_names": np.frombuffer(joined(model.labels), np.uint8),
+        **limit_arrays,
         **head_arrays,
         **band_arrays,
     }
@@ -82,12 +88,29 @@ def tables(model: Model) -> Tables:
     return Tables(
         {name: int(value) for name, value in constants.items()},
         arrays,
-        parts + ("store",) * model.learns,
+        parts + ("store", "finish") * model.learns,
         model.labels,
         model.channels,
         model.rate,
         model.to_bytes(),
     )
+
+
+def _limits(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    limits, (first, lanes, relative) = model.channel_limits, reading_features(model.front)
+    constants = {
+        "reading_first": first,
+        "reading_lanes": lanes,
+        "reading_relative": relative,
+        "strike_limit": strike_limit(model.front),
+        "watches_repeats": limits.restless.any()
+        and not model.front.once
+        and len(model.channels) <= _MOST_WATCHED,
+    }
+    arrays: dict[str, Any] = {"reading_edges": limits.edges.astype(np.int16)}
+    if constants["watches_repeats"] or model.front.once:
+        arrays["restless"] = limits.restless.astype(np.uint8)
+    return constants, arrays
 
 
 def _waveform(front: WaveformFront) -> _Lowered:

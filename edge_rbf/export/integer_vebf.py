@@ -82,6 +82,8 @@ class IntegerVebf:
             "trained_classes": len(layout.trained_labels),
             "name_bytes": layout.name_bytes,
             "memory_bytes": len(head.memory),
+            "follows_level": layout.quiet_class is not None,
+            "quiet_class": layout.quiet_class or 0,
             "few_samples": FEW_SAMPLES,
             "ridge_sum": int(head.ridge.sum()),
             "effort_steps": EFFORT_STEPS * bool(head.effort.any()),
@@ -107,7 +109,7 @@ class IntegerVebf:
             "fixed_centre": even(self.centres),
             "fixed_bias": self.bias.astype(np.int32),
         }
-        return constants, arrays, ("covariance", "vebf", "names", "learn", "lesson")
+        return constants, arrays, ("covariance", "vebf", "names", "learn", "limits", "lesson")
 
     def _white(self, points: Ints) -> Ints:
         return whiten(self.gain[0], self.mix[0], points)

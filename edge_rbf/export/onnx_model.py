@@ -53,7 +53,9 @@ def to_onnx(model: Model, int8: bool = False, after_features: bool = False) -> b
         graph.output("next_state", state, ["next_state"])
     if (strength := model.strength) and not after_features:
         amplitudes = graph("Slice", features, [strength.first], [strength.first + len(model.channels)], [1])
-        level = graph("Sub", graph("ReduceSum", amplitudes, [1], keepdims=0), float(strength.low))
+        level = graph(
+            "Sub", graph("ReduceSum", amplitudes, [1], keepdims=0), float(strength.low + model.level_shift)
+        )
         graph.output(
             "strength", graph("Clip", graph("Div", level, float(strength.span)), 0.0, 1.0), ["decisions"]
         )

@@ -40,6 +40,7 @@ class Command(IntEnum):
     UNDO = 23
     FACTORY = 24
     NEEDED = 25
+    BROKEN = 26
 
 
 class Status(IntEnum):

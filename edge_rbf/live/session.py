@@ -218,4 +218,6 @@ def _rehearse(model: Model) -> None:
     """The first window and lesson load code, which stops every thread for long enough to lose frames."""
     model.decide(model.features(np.zeros((model.front.window, len(model.channels)))))
     if model.learns:
-        model.learner().learned(np.zeros((1, model.head.dims)), np.zeros(1, np.int64), (), recalibrate=False)
+        model.learner().learned(
+            np.zeros((1, model.head.dims)), np.zeros(1), np.zeros(1, np.int64), (), recalibrate=False
+        )

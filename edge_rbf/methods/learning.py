@@ -3,24 +3,26 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.compiled import compiled
-from edge_rbf.methods.neurons import MAX_COUNT, MAX_WEIGHT, STALE, Neurons, Rule
+from edge_rbf.methods.neurons import COVER, FAR, HEART, MAX_COUNT, MAX_WEIGHT, STALE, Neurons, Rule
 
-FAR = 2.0**20  # Squared distances and traces end here on a board.
 SETTLED = 8  # samples that make a neuron more than a guess
 _State = tuple[Floats, Ints, Ints, Floats, Ints]
 
 
-def learn(neurons: Neurons, rule: Rule, points: Floats, labels: Ints, misses: Ints) -> None:
+def learn(
+    neurons: Neurons, rule: Rule, points: Floats, labels: Ints, misses: Ints, shaping: Flags | None = None
+) -> None:
     """Learn each point in turn.
 
     `misses` counts, for each class, the samples in a row that no neuron covered. A class whose entry is
-    STALE is replaced by its next sample.
+    STALE is replaced by its next sample. Only the classes in `shaping`, by default all, add to the shared covariance.
     """
     state = (neurons.centres, neurons.counts, neurons.labels, neurons.scatters, neurons.weights)
     settings = (float(rule.variance_floor), rule.ridge, rule.young, rule.patience)
-    _learn(state, *settings, np.ascontiguousarray(points), labels, misses)
+    shaping = np.ones(len(misses), bool) if shaping is None else shaping
+    _learn(state, *settings, np.ascontiguousarray(points), labels, misses, shaping)
 
 
 @compiled()
@@ -33,6 +35,7 @@ def _learn(
     points: Floats,
     point_labels: Ints,
     misses: Ints,
+    shaping: Flags,
 ) -> None:
     centres, counts, labels, scatters, weights = state
     dims, ridge_sum = centres.shape[1], ridge.sum()
@@ -46,9 +49,9 @@ def _learn(
             for n in range(used - 1, -1, -1):
                 if labels[n] == label:
                     used = _remove(state, used, n)
-        # `size` is a typical squared distance from a centre, and a neuron covers eight times that.
+        # `size` is a typical squared distance from a centre.
         size = min(max(_trace(scatters[0]) / max(weights[0], 1), variance_floor * dims), FAR / 32) + ridge_sum
-        reach = 8 * size
+        reach = COVER * size
         neuron, gap, samples = _nearest(state, used, point, label, True)
 
         covered = gap <= reach or samples < young
@@ -56,7 +59,7 @@ def _learn(
             # An everyday sample of another class, as the start of a gesture is of rest, earns no neuron,
             # and may not drag a light one over there either.
             other, other_gap, _ = _nearest(state, used, point, label, False)
-            if other >= 0 and other_gap < min(gap, 2 * size) and counts[other] >= SETTLED:
+            if other >= 0 and other_gap < min(gap, HEART * size) and counts[other] >= SETTLED:
                 if counts[neuron] < young:
                     continue
                 covered = True
@@ -66,7 +69,8 @@ def _learn(
             misses[label] = 0
             _move(state, neuron, point, 1, gap, reach, residual)
             if size / 64 <= gap < FAR:  # A stuck or wild sensor says nothing about shape.
-                _scatter(state, 0, residual, 1 - 1 / counts[neuron])
+                if shaping[label]:
+                    _scatter(state, 0, residual, 1 - 1 / counts[neuron])
                 if len(weights) > 1:
                     _scatter(state, 1 + neuron, residual, 1 - 1 / counts[neuron])
             continue

@@ -15,6 +15,9 @@ SPHERE_WEIGHT = 3  # A shape starts as a sphere that is worth this many samples.
 FEW_SAMPLES = 16  # Below this, novelty allows for a centre being off.
 MIN_RIDGE = 1 / 128
 STALE = 255
+FAR = 2.0**20  # Squared distances and traces end here on a board.
+COVER = 8  # A neuron covers this many typical squared distances,
+HEART = 2  # and its everyday samples lie within this many.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,11 @@ class Neurons:
         """The mean variance within a neuron."""
         return float(np.trace(self.scatters[0]) / (self.centres.shape[1] * max(self.weights[0], 1)))
 
+    def typical_distance(self, rule: Rule) -> float:
+        """The squared distance of a sample from its centre."""
+        dims = len(rule.ridge)
+        return min(max(self.spread, rule.variance_floor) * dims, FAR / 32) + float(rule.ridge.sum())
+
     def select(self, chosen: Ints, slots: int, own_covariances: bool) -> "Neurons":
         """A copy that holds only the chosen neurons, in this many slots."""
         copy = Neurons.empty(slots, self.centres.shape[1], own_covariances)
@@ -72,6 +80,9 @@ class Neurons:
             self.weights[shapes],
         )
         return copy
+
+    def share_covariance_of(self, other: "Neurons") -> None:
+        self.scatters[0], self.weights[0] = other.scatters[0], other.weights[0]
 
     def fade(self, weight: int) -> None:
         """Let the shared shape count for no more than this many samples."""

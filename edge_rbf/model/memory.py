@@ -14,6 +14,7 @@ from edge_rbf.model.projection import POINT_ONE
 
 TAUGHT_NAME = 255
 _MAX_TRACE = 2**30
+MAX_LEVEL_SHIFT = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +28,22 @@ class MemoryLayout:
     trained_labels: tuple[str, ...]
     #: True if it also holds the turn of a band.
     ring: bool | None = None
+    #: The trained class whose level is a strength of 0. The memory then holds how far that level has shifted.
+    quiet_class: int | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.dims <= MAX_DIMS and 0 <= self.name_room <= 4096, "size")
         require(1 <= len(self.trained_labels) <= self.max_classes <= MAX_CLASSES, "number of classes")
         require(self.max_classes <= self.slots <= MAX_SLOTS, "number of neurons")
         require(all(map(is_label, self.trained_labels)), "list of labels")
+        require(0 <= (self.quiet_class or 0) < len(self.trained_labels), "quiet class")
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
         shapes = 1 + self.slots * self.own_covariances
         fields: list[Any] = [
             ("scatter", "<i4", (shapes, self.dims * (self.dims + 1) // 2)),
+            *[("level_shift", "<i4")] * (self.quiet_class is not None),
             ("centre", "<i2", (self.slots, self.dims + self.dims % 2)),
             ("weight", "<u2", (shapes,)),
             ("count", "<u2", (self.slots,)),
@@ -72,6 +77,7 @@ class MemoryLayout:
         diagonal = scatter[:, np.cumsum(np.arange(1, self.dims + 1)) - 1]
         require(np.abs(scatter).max() <= _MAX_TRACE and diagonal.min() >= 0, "learned state")
         require((diagonal.sum(axis=1) <= _MAX_TRACE) & (record["weight"] < MAX_WEIGHT), "learned state")
+        require(-MAX_LEVEL_SHIFT <= self.level_shift(record) < MAX_LEVEL_SHIFT, "learned state")
         indices = record["name_index"][:classes]
         require((indices == TAUGHT_NAME) | (indices < len(self.trained_labels)), "learned state")
         require(np.sum(indices == TAUGHT_NAME) <= np.sum(record["names"] == 0), "learned state")
@@ -84,6 +90,9 @@ class MemoryLayout:
             for index in record["name_index"][: record["classes"]]
         )
 
+    def level_shift(self, record: Any) -> int:
+        return 0 if self.quiet_class is None else int(record["level_shift"])
+
     def neurons(self, record: Any) -> Neurons:
         used = int(record["neurons"])
         neurons = Neurons.empty(self.slots, self.dims, self.own_covariances)
@@ -95,7 +104,14 @@ class MemoryLayout:
         neurons.weights[:] = record["weight"]
         return neurons
 
-    def pack(self, neurons: Neurons, labels: tuple[str, ...], name_index: list[int], turn: int = 0) -> bytes:
+    def pack(
+        self,
+        neurons: Neurons,
+        labels: tuple[str, ...],
+        name_index: list[int],
+        turn: int = 0,
+        level_shift: float = 0,
+    ) -> bytes:
         """`name_index` says of each label which trained one it is, or that it was taught."""
         record: Any = np.zeros((), self.dtype)
         fine = (
@@ -104,6 +120,8 @@ class MemoryLayout:
         record["centre"][:, : self.dims], record["fraction"] = fine >> 8, (fine & 255) - 128
         record["scatter"] = np.trunc(neurons.scatters[:, *np.tril_indices(self.dims)] * COST_ONE)
         record["weight"], record["count"], record["label"] = neurons.weights, neurons.counts, neurons.labels
+        if self.quiet_class is not None:
+            record["level_shift"] = np.clip(round(level_shift), -MAX_LEVEL_SHIFT, MAX_LEVEL_SHIFT - 1)
         record["neurons"], record["classes"] = neurons.used, len(labels)
         record["name_index"][: len(labels)] = name_index
         if self.ring:

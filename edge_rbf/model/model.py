@@ -19,6 +19,7 @@ from edge_rbf.limits import MAX_RATE, require
 from edge_rbf.methods.discriminant import class_probabilities
 from edge_rbf.model import codec, preparation
 from edge_rbf.model.action import ActionRule
+from edge_rbf.model.channel_limits import ChannelLimits
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.electrodes import Electrodes
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
@@ -68,6 +69,8 @@ class Model:
     action: ActionRule | None = None
     electrodes: Electrodes | None = None
     ring: Ring | None = None
+    #: Only a model that learns has them, and not if it was trained before they were stored.
+    limits: ChannelLimits | None = None
 
     def __post_init__(self) -> None:
         require(self.sensor in SENSORS, "sensor")
@@ -79,6 +82,7 @@ class Model:
         if self.value_decimals is not None:
             require(abs(self.value_decimals) <= MAX_DECIMALS and self.classifier == "rbf", "target")
             require(len(self.labels) == len(self.head.unit_labels) == 1, "target")
+        require(not self.limits or len(self.limits.edges) == len(self.channels), "channel limits")
         if strength := self.strength:
             require(0 <= strength.first <= self.front.size - len(self.channels), "strength")
             require(abs(strength.low) < 2**24 and 0 < strength.span < 2**24, "strength")
@@ -217,9 +221,28 @@ class Model:
         """0 to 255."""
         if not (strength := self.strength):
             return np.zeros(len(features))
-        level = features[:, strength.first : strength.first + len(self.channels)].sum(axis=1)
-        result: Floats = np.clip(level - strength.low, 0, strength.span) * 255 / strength.span
+        result: Floats = (
+            np.clip(self.levels(features) - self.level_shift, 0, strength.span) * 255 / strength.span
+        )
         return result
+
+    def levels(self, features: Floats) -> Floats:
+        """How much louder each window is than the quietest class was in training."""
+        if not (strength := self.strength):
+            return np.zeros(len(features))
+        result: Floats = (
+            features[:, strength.first : strength.first + len(self.channels)].sum(axis=1) - strength.low
+        )
+        return result
+
+    @property
+    def level_shift(self) -> int:
+        """How much louder that class was at the last recalibration."""
+        return self.head.level_shift if isinstance(self.head, VebfHead) else 0
+
+    @cached_property
+    def channel_limits(self) -> ChannelLimits:
+        return self.limits or ChannelLimits.guessed(self.front, self.projection.weights)
 
     # These two are the manual's shorthands for the host's runner, and the only imports that run upward.
 

@@ -18,7 +18,7 @@ KINDS: dict[Any, dict[str, type]] = {
 #: what older files hold for it.
 _FIELDS = {
     "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals "
-    "action electrodes ring",
+    "action electrodes ring limits",
     "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring",
     "TableFront": "levels",
     "SniffFront": "levels baseline segment segments relative",
@@ -28,7 +28,8 @@ _FIELDS = {
     "Levels": "sampling knee_bits centre shift",
     "Projection": "weights bias shift",
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory",
-    "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring",
+    "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring "
+    "quiet_class",
     "NetworkHead": "labels unit_labels hidden weights shift bias",
     "Gaussians": "centres gain",
     "EllipsoidHead": "labels unit_labels centres axes shifts",
@@ -36,6 +37,7 @@ _FIELDS = {
     "ActionRule": "rest bar cap enough hold release persist level_weights class_levels",
     "Electrodes": "first flat ceiling below above above_neighbours patience weights bias usual",
     "Ring": "patterns hold witnesses quiet effort",
+    "ChannelLimits": "edges noisy restless",
 }
 
 

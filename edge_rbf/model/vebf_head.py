@@ -10,6 +10,7 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import ModelError
 from edge_rbf.limits import require, require_within
 from edge_rbf.methods.discriminant import Discriminant
+from edge_rbf.methods.harm import keep_knowledge, moved_too_far
 from edge_rbf.methods.neurons import MIN_RIDGE, STALE, Neurons, Rule
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import TAUGHT_NAME, MemoryLayout, joined
@@ -59,6 +60,10 @@ class VebfHead:
     @property
     def dims(self) -> int:
         return self.layout.dims
+
+    @property
+    def level_shift(self) -> int:
+        return self.layout.level_shift(self.record)
 
     @property
     def unit_labels(self) -> Ints:
@@ -121,23 +126,47 @@ class VebfHead:
                 "Use a shorter label, or train again with more --spare-classes.",
             )
 
+    def with_quiet_class(self, label: int) -> "VebfHead":
+        """For training: with room for the level of this class, which a recalibration then follows."""
+        layout = replace(self.layout, quiet_class=label)
+        return replace(self, layout=layout, memory=layout.pack(self.neurons(), *self._extended(())))
+
     def learned(
-        self, points: Floats, labels: Ints, new_labels: tuple[str, ...], recalibrate: bool
+        self, points: Floats, levels: Floats, labels: Ints, new_labels: tuple[str, ...], recalibrate: bool
     ) -> "VebfHead":
-        """After one lesson. `labels` index the known labels followed by the new ones."""
+        """With these windows learned, and not yet `settled`. `labels` index the known labels followed by the new
+        ones, and `levels` say how much louder each window is than the quiet class was in training."""
         from edge_rbf.methods.learning import learn
 
-        neurons = self.neurons()
+        neurons, (names, index), shift = self.neurons(), self._extended(new_labels), float(self.level_shift)
         if recalibrate:
             neurons.fade(self.keep)
-        learn(
-            neurons,
-            self.rule,
-            points,
-            labels,
-            np.full(self.layout.max_classes, STALE * recalibrate, np.int64),
-        )
-        return replace(self, memory=self.layout.pack(neurons, *self._extended(new_labels), self.turn))
+            if (quiet := np.array(index)[labels] == self.layout.quiet_class).any():
+                shift = levels[quiet].mean()
+        # A taught class has no say in the shared covariance, so that to forget it takes back all that it did.
+        shaping = (np.array(index) != TAUGHT_NAME) | recalibrate
+        learn(neurons, self.rule, points, labels, np.full(len(names), STALE * recalibrate, np.int64), shaping)
+        return replace(self, memory=self.layout.pack(neurons, names, index, self.turn, shift))
+
+    def settled(self, before: "VebfHead", given: list[int], recalibrate: bool) -> "VebfHead | None":
+        """As it is to be kept after a lesson of the classes `given`. None if that would harm the others."""
+        old, new, shift = before.neurons(), self.neurons(), self.level_shift
+        known = (new.counts > 0) & np.isin(new.labels, before.unit_labels)
+        taught = known & np.isin(new.labels, given)
+        left_out = known & ~taught
+        partial, muscle = bool(left_out.any()), bool(self.effort.any())
+        if partial:
+            new.share_covariance_of(old)
+            shift = before.level_shift
+        if (
+            recalibrate
+            and (partial or muscle)
+            and keep_knowledge(old, new, self.rule, taught, partial, muscle)
+        ):
+            new.share_covariance_of(old)
+        if partial and moved_too_far(old, new, taught, left_out, self.effort / POINT_ONE):
+            return None
+        return replace(self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift))
 
     def without(self, label: int) -> "VebfHead":
         neurons = self.neurons()
@@ -151,7 +180,10 @@ class VebfHead:
         labels, index = self._extended(())
         del index[label]
         return replace(
-            self, memory=self.layout.pack(kept, labels[:label] + labels[label + 1 :], index, self.turn)
+            self,
+            memory=self.layout.pack(
+                kept, labels[:label] + labels[label + 1 :], index, self.turn, self.level_shift
+            ),
         )
 
     def _extended(self, new_labels: tuple[str, ...]) -> tuple[tuple[str, ...], list[int]]:

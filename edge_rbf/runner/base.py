@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Schedule, require_finite
 from edge_rbf.model.decisions import Decisions, Raw
@@ -18,9 +18,10 @@ from edge_rbf.model.labels import require_label
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings, require_labelled, window_labels
 from edge_rbf.model.ring import in_words
+from edge_rbf.recordings.columns import listing
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.alignment import aligned
-from edge_rbf.runner.checks import check_lesson
+from edge_rbf.runner.checks import require_healthy, require_learned, settle
 from edge_rbf.runner.lesson import Lesson, Taught
 
 log = logging.getLogger(__name__)
@@ -117,10 +118,12 @@ class Runner(ABC):
         """The model as the open lesson would leave it, unless that is to be refused."""
         lesson = self._open_lesson()
         self.learn_as(None)
+        require_healthy(lesson, self._out_of_limits(lesson))
         if gesture := lesson.guide:
             return aligned(lesson, gesture)
-        check_lesson(lesson, after := self._draft(lesson))
-        return after
+        for label in list(lesson.learned):
+            require_learned(lesson, label)
+        return settle(lesson, self._draft(lesson))
 
     def commit(self) -> Taught:
         """Keep the lesson, saved if this is a board. One that is refused or fails changes nothing."""
@@ -132,6 +135,11 @@ class Runner(ABC):
             log.info("The band is %s.", in_words(self.model.turn, len(self.model.channels)))
         if refused := lesson.refused.total():
             log.warning("%d windows were beyond the model's range, and were not learned.", refused)
+        if lesson.learned and lesson.still_needed and not lesson.guide:
+            log.warning(
+                "A recalibration needs every class to start afresh. Without %s, this one only added to what was known.",
+                listing(lesson.still_needed),
+            )
         return Taught(lesson.learned.total(), refused)
 
     def abort(self) -> None:
@@ -256,6 +264,10 @@ class Runner(ABC):
     @abstractmethod
     def _learn_as(self, lesson: Lesson, label: str | None) -> None:
         """Afterwards the lesson's counts hold all the windows so far."""
+
+    @abstractmethod
+    def _out_of_limits(self, lesson: Lesson) -> Flags:
+        """The channels whose readings make the lesson a broken one."""
 
     @abstractmethod
     def _draft(self, lesson: Lesson) -> Model: ...

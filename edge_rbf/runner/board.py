@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_rbf.arrays import Floats
+from edge_rbf.arrays import Flags, Floats
 from edge_rbf.errors import LinkError, ModelError
 from edge_rbf.link import backup, protocol
 from edge_rbf.link.connection import Connection
@@ -22,6 +22,7 @@ from edge_rbf.model.decisions import Raw
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.base import Runner
+from edge_rbf.runner.checks import harmful
 from edge_rbf.runner.host import HostRunner
 from edge_rbf.runner.lesson import Lesson
 
@@ -158,6 +159,11 @@ class BoardRunner(Runner):
             self.schedule.gap()
             self._fresh = True
 
+    def _out_of_limits(self, lesson: Lesson) -> Flags:
+        (channel,) = self.connection.ask(Command.BROKEN, b"", "<h")
+        broken: Flags = np.arange(len(self.model.channels)) == channel
+        return broken
+
     def _draft(self, lesson: Lesson) -> Model:
         return self.model.with_memory(self.connection.read(Region.MEMORY, len(self.model.memory_bytes())))
 
@@ -166,7 +172,12 @@ class BoardRunner(Runner):
             self._transport.request(Command.ABORT)
             self._write(after.memory_bytes())
         else:
-            self._store(Command.FINISH, after)
+            try:
+                self._store(Command.FINISH, after)
+            except RefusedError as error:
+                if error.status != Status.REFUSED:
+                    raise
+                raise harmful(lesson) from error  # At the very edge of the rule, a board's rounding decides.
         if not self.connection.can(Ability.SAVES):
             log.warning(
                 "The board on %s has no room to save this, so it lasts until a reset. Pull the model to keep it.",

@@ -1,26 +1,35 @@
 """What every lesson must pass before it is kept, on the host and on a board."""
 
-import logging
+from dataclasses import replace
 
 import numpy as np
 
+from edge_rbf.arrays import Flags
 from edge_rbf.errors import DataError, ModelError
+from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
 from edge_rbf.runner.lesson import Lesson
 
-log = logging.getLogger(__name__)
 
-_SMALL_MOVE = 1 / 3  # of the distance to the nearest class that is left out
-_MOST_CLASSES = 5  # With this many re-learned, one that is not to hand does not hold them up.
-
-
-def check_lesson(lesson: Lesson, after: Model) -> None:
-    """`after` is the model as it would be with the lesson kept."""
-    for label in list(lesson.learned):
-        require_learned(lesson, label)
-    if lesson.learned and lesson.still_needed:
-        _require_small_moves(lesson, after)
+def require_healthy(lesson: Lesson, out_of_limits: Flags) -> None:
+    """`out_of_limits` are the channels whose windows gave them away. Their frames can tell more."""
+    model = lesson.before
+    takes = [np.concatenate(pieces) for _, pieces in lesson.takes if sum(map(len, pieces))]
+    if takes and not model.front.streaming:  # A few rows of each class say little by themselves.
+        takes.append(np.concatenate(takes))
+    shares = np.max([np.zeros(len(model.channels)), *map(pinned_share, takes)], axis=0)
+    pinned = (shares > CLIPPED_SHARE) & (model.channel_limits.noisy > 0)
+    if (broken := pinned | out_of_limits).any():
+        names = [model.channels[channel] for channel in np.flatnonzero(broken)]
+        subject = f"Channel {names[0]} is" if len(names) == 1 else f"Channels {listing(names, 16)} are"
+        fault = (
+            "flat, clipped or far beyond the range of training" if out_of_limits.any() else "flat or clipped"
+        )
+        raise ModelError(
+            f"{subject} {fault}, so the lesson would be of a broken sensor. Nothing was changed.",
+            "Check the contact, the gain and the units. If the sensor is meant to read like this now, train again.",
+        )
 
 
 def require_learned(lesson: Lesson, label: str) -> None:
@@ -34,31 +43,19 @@ def require_learned(lesson: Lesson, label: str) -> None:
     raise DataError(f"The lesson of {label!r} had no whole window, so nothing was learned.")
 
 
-def _require_small_moves(lesson: Lesson, after: Model) -> None:
-    """When a sensor drifts, every class moves. Those that are re-learned follow, and then take the samples of
-    those that were left where they were. No way of guessing where the others went prevents that reliably."""
-    old, new, needed = lesson.before.learner().discriminant, after.learner().neurons(), lesson.still_needed
-    left_out = np.isin(old.labels, [lesson.labels.index(name) for name in needed])
-    given = np.unique(old.labels[~left_out])
+def settle(lesson: Lesson, draft: Model) -> Model:
+    """What to keep of `draft`, the model with all the lesson's windows learned."""
+    if not lesson.learned:
+        return draft
+    given = [lesson.labels.index(label) for label in lesson.learned]
+    if (head := draft.learner().settled(lesson.before.learner(), given, lesson.recalibrate)) is None:
+        raise harmful(lesson)
+    return replace(draft, head=head)
 
-    def has_moved(label: int) -> bool:
-        counts = new.counts * (new.labels == label)
-        mean, own = (
-            counts @ new.centres / counts.sum() @ old.whitening,
-            old.white_centres[old.labels == label],
-        )
-        # The mean of a few samples is off by chance too.
-        move = ((own - mean) ** 2).sum(axis=1).min() - len(mean) / counts.sum()
-        return bool(
-            move > _SMALL_MOVE**2 * ((own[:, None] - old.white_centres[left_out]) ** 2).sum(axis=2).min()
-        )
 
-    if not any(map(has_moved, given)):
-        return
-    if len(needed) > 1 or len(given) < _MOST_CLASSES:
-        raise ModelError(
-            "The sensor has changed too much to recalibrate only some classes: the others would get worse. "
-            f"Still needed: {listing(needed, len(needed))}. Nothing was changed.",
-            "Add recordings of them, or --forget them.",
-        )
-    log.warning("%s was not recalibrated. Do not trust answers about it until it has been.", needed[0])
+def harmful(lesson: Lesson) -> ModelError:
+    return ModelError(
+        "This lesson differs so much from what the model knows that the classes left out would get worse. "
+        f"Still needed: {listing(lesson.left_out, len(lesson.left_out))}. Nothing was changed.",
+        "Give a few recordings of each in the same lesson, or --forget them. If the sensor has changed, recalibrate.",
+    )

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_rbf.arrays import Floats, Texts
+from edge_rbf.arrays import Flags, Floats, Texts
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Stream
+from edge_rbf.model.channel_limits import strike_limit, struck_out, takes_of
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_LIMIT
@@ -121,7 +122,9 @@ class HostRunner(Runner):
         if recording.frame_labels is None:
             super()._replay(recording)
         else:  # A shuffled table's label changes with every row, and a call for each would be slow.
-            self._gather(self._open_lesson(), self.model.features(recording.frames), recording.frame_labels)
+            lesson = self._open_lesson()
+            lesson.takes += [(label, [frames]) for label, frames in takes_of(recording)]
+            self._gather(lesson, self.model.features(recording.frames), recording.frame_labels)
 
     def _gather(self, lesson: Lesson, windows: NDArray[Any], labels: Texts) -> None:
         if self._wearing and len(windows):
@@ -132,15 +135,21 @@ class HostRunner(Runner):
         lesson.windows += len(windows)
         lesson.learned.update(labels[usable].tolist())
         lesson.refused.update(labels[~usable].tolist())
-        lesson.points.append((points[usable], labels[usable]))
+        lesson.features.append(windows)
+        lesson.points.append((points[usable], self.model.levels(windows[usable]), labels[usable]))
+
+    def _out_of_limits(self, lesson: Lesson) -> Flags:
+        front = self.model.front
+        windows = np.concatenate([np.empty((0, front.size)), *lesson.features])
+        return struck_out(self.model.channel_limits.wrong(front, windows), strike_limit(front))
 
     def _draft(self, lesson: Lesson) -> Model:
         if not lesson.learned.total():
             return lesson.before
-        points, labels = map(np.concatenate, zip(*lesson.points, strict=True))
+        points, levels, labels = map(np.concatenate, zip(*lesson.points, strict=True))
         names, codes = np.unique(labels, return_inverse=True)
         indices = np.array([lesson.labels.index(name) for name in names.tolist()])[codes]
-        head = lesson.before.learner().learned(points, indices, lesson.new_labels, lesson.recalibrate)
+        head = lesson.before.learner().learned(points, levels, indices, lesson.new_labels, lesson.recalibrate)
         return replace(lesson.before, head=head.with_turn(lesson.turn))
 
     def _keep(self, lesson: Lesson, after: Model) -> None:

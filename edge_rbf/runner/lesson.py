@@ -30,8 +30,10 @@ class Lesson:
     windows: int = 0
     #: The frames that were fed as each class, in stretches with no gap.
     takes: list[tuple[str, list[Floats]]] = field(default_factory=list)
-    #: On the host, which learns only at the end: the windows so far, projected, and their classes.
-    points: list[tuple[Floats, Texts]] = field(default_factory=list)
+    #: On the host, which learns only at the end: the windows so far; and those in range, projected, with their levels
+    #: and their classes.
+    features: list[Floats] = field(default_factory=list)
+    points: list[tuple[Floats, Floats, Texts]] = field(default_factory=list)
     #: For a ring: the turn that the host's windows were taken at, and the features of some of a board's own.
     turn: int = 0
     sensed: list[tuple[str, Floats]] = field(default_factory=list)
@@ -50,6 +52,11 @@ class Lesson:
         return self.before.labels + self.new_labels
 
     @property
+    def left_out(self) -> tuple[str, ...]:
+        """The known classes that it has had no window of."""
+        return tuple(name for name in self.before.labels if not self.learned[name])
+
+    @property
     def still_needed(self) -> tuple[str, ...]:
         """The classes that a recalibration has had no window of."""
-        return tuple(name for name in self.before.labels if self.recalibrate and not self.learned[name])
+        return self.left_out if self.recalibrate else ()

@@ -17,6 +17,7 @@ from edge_rbf.training import calibration
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.folds import Split, by_stretch, split
+from edge_rbf.training.for_lessons import ready_for_lessons
 from edge_rbf.training.frozen_recipes import RECIPES, Recipe
 from edge_rbf.training.options import TrainOptions
 
@@ -105,7 +106,7 @@ class Trainer:
         if calibrate and not (stretches.folds and all(np.array_equal(a[1], b[1]) for a, b in pairs)):
             tested = self._tested(self.split.folds)
         reject = 0 if self.options.classifier == "svm" else self.options.reject
-        return Model(
+        model = Model(
             data.sensor,
             data.channels,
             data.rate,
@@ -119,3 +120,4 @@ class Trainer:
             strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )
+        return ready_for_lessons(model, data, data.feature_sets[recipe.settings.feature_set])

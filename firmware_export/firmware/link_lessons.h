@@ -59,9 +59,6 @@ static erbf_storage_t link_storage(erbf_link_t *link) {
 }
 
 static void link_end_lesson(erbf_link_t *link) {
-    if (link->lesson == LINK_TEACHING) {
-        erbf_finish(&link->model);
-    }
     link->lesson = LINK_NO_LESSON;
     link->label = ERBF_UNKNOWN;
 }
@@ -96,6 +93,12 @@ static uint8_t link_finish(erbf_link_t *link) {
         return LINK_REFUSED;
     }
     link_end_lesson(link);
+    link->saving = true;
+    const bool kept = erbf_finish(&link->model);
+    link->saving = false;
+    if (!kept) {
+        return LINK_REFUSED;
+    }
     link_answer(link, link->learned, 4);
     link_answer(link, link->refused, 4);
     return link_save(link);
@@ -155,6 +158,9 @@ static uint8_t link_begin(erbf_link_t *link, const uint8_t *in, uint16_t size) {
     link->lesson = in[0] == PUSH ? LINK_PUSHING : LINK_TEACHING;
     link->learned = 0;
     link->refused = 0;
+    if (in[0] != PUSH) {
+        erbf_open_lesson(&link->model);
+    }
     if (in[0] == RECALIBRATE) {
         erbf_recalibrate(&link->model);
     }
@@ -199,6 +205,9 @@ static uint8_t link_lesson(erbf_link_t *link, uint8_t command, const uint8_t *in
         return between ? link_undo(link) : (uint8_t)LINK_OUT_OF_TURN;
     case LINK_NEEDED:
         return link->lesson == LINK_TEACHING ? link_needed(link) : (uint8_t)LINK_OUT_OF_TURN;
+    case LINK_BROKEN:
+        link_answer(link, (uint32_t)erbf_broken_channel(&link->model), 2);
+        return LINK_OK;
     default: /* LINK_FACTORY */
         if (!between) {
             return LINK_OUT_OF_TURN;

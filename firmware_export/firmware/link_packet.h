@@ -25,7 +25,8 @@ enum {
     LINK_ABORT,
     LINK_UNDO,
     LINK_FACTORY,
-    LINK_NEEDED
+    LINK_NEEDED,
+    LINK_BROKEN
 };
 
 enum {

@@ -156,7 +156,7 @@ static uint8_t link_obey(erbf_link_t *link, uint8_t command, const uint8_t *in, 
         return LINK_NO_SENSOR;
 #endif
     default:
-        if (command < LINK_BEGIN || command > LINK_NEEDED) {
+        if (command < LINK_BEGIN || command > LINK_BROKEN) {
             return LINK_BAD_REQUEST;
         }
 #if ERBF_LEARNS

@@ -9,6 +9,11 @@
 #ifndef ERBF_LINK_PROTOCOL_H
 #define ERBF_LINK_PROTOCOL_H
 
+/* A board of our own always has room to save, and takes a lesson back from there. */
+#if defined(BANK_BYTES) && !defined(ERBF_KEEPS_COPY)
+#define ERBF_KEEPS_COPY 0
+#endif
+
 #include "model.h"
 
 #ifdef __cplusplus

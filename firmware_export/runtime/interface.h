@@ -82,6 +82,17 @@ ERBF_API int erbf_vote(erbf_votes_t *votes, const erbf_t *state, uint8_t size);
 #if ERBF_LEARNS
 /* ---- Lessons: any number of these calls, then erbf_finish and erbf_save ---- */
 
+/* A lesson is judged against the memory from before it, and a refused one goes back to that. With 1, that is a second
+ * copy in RAM. With 0 it is the last save in the storage that erbf_load was given, or else the model as exported. */
+#ifndef ERBF_KEEPS_COPY
+#if defined(__unix__) || defined(__APPLE__) || defined(_WIN32) || defined(ESP_PLATFORM) ||                             \
+    (defined(ARDUINO) && !defined(__AVR__))
+#define ERBF_KEEPS_COPY 1
+#else
+#define ERBF_KEEPS_COPY 0
+#endif
+#endif
+
 /* The index of the class with this name, or -1. */
 ERBF_API int erbf_find_class(const erbf_t *state, const char *name);
 /* The same, but a new name is added. -1, with nothing changed, if it is empty or there is no room. */
@@ -92,12 +103,14 @@ ERBF_API bool erbf_learn(erbf_t *state, int label);
 ERBF_API void erbf_recalibrate(erbf_t *state);
 /* Finds the turn from the gesture that has just been held for a second. False for rest, no hold, or no ring. */
 ERBF_API bool erbf_align(erbf_t *state, int label);
-/* True while a recalibration still needs a sample of this class. */
+/* True for a class that a recalibration has had no sample of, or for want of which the last lesson was refused. */
 ERBF_API bool erbf_still_needed(const erbf_t *state, int label);
 /* Removes a class; those after it move down by one. False if no other class has been learned. */
 ERBF_API bool erbf_forget(erbf_t *state, int label);
-/* Ends a lesson. A class that was added but never got a sample is dropped. */
-ERBF_API void erbf_finish(erbf_t *state);
+/* The channel that is flat or wrongly scaled in this lesson, or was in the last one; or -1. */
+ERBF_API int erbf_broken_channel(const erbf_t *state);
+/* Ends a lesson. False if it is taken back, for a broken channel or since it would harm classes that it left out. */
+ERBF_API bool erbf_finish(erbf_t *state);
 /* Goes back to what the model knew when it was exported. */
 ERBF_API void erbf_reset(erbf_t *state);
 /* Call it after writing into state->memory. If that is not valid, it resets and returns false. */
@@ -134,7 +147,8 @@ typedef enum {
 ERBF_API bool erbf_load(erbf_t *state, const erbf_storage_t *storage);
 /* The same, but it says what it found. */
 ERBF_API erbf_status_t erbf_load_status(erbf_t *state, const erbf_storage_t *storage);
-/* Saves the memory, unless it is unchanged. False if the storage failed, which leaves the last save whole. */
+/* Saves the memory, unless it is unchanged. False if the storage failed, which leaves the last save whole, or if the
+ * last lesson was refused. */
 ERBF_API bool erbf_save(const erbf_t *state, const erbf_storage_t *storage);
 /* Goes back to before the last save, in memory and in storage. False if it could not, as after another undo. */
 ERBF_API bool erbf_undo(erbf_t *state, const erbf_storage_t *storage);

@@ -10,7 +10,7 @@
 #define ERBF_COVER 8                /* a neuron covers this many typical squared distances */
 #define ERBF_STUCK 64               /* and a sample this many times nearer than is typical is from a stuck sensor */
 #define ERBF_MAX_TYPICAL 0x2000000L /* keeps what a neuron covers below 2^29 */
-#define ERBF_STALE 255              /* in `misses`: a recalibration has had no sample of this class */
+#define ERBF_HEART 2                /* a neuron's everyday samples lie within this many typical squared distances */
 
 ERBF_SHARED int32_t erbf_point_distance(const int16_t *point, const int16_t *other) {
     return erbf_distance(point, other, false);
@@ -95,7 +95,7 @@ ERBF_SHARED void erbf_scatter(erbf_memory_t *memory, int covariance, const int16
 ERBF_SHARED void erbf_move(erbf_memory_t *memory, int neuron, const int16_t *point, uint16_t count, int32_t distance,
                            int32_t reach, int16_t *residual) {
     const int32_t total = (int32_t)memory->count[neuron] + count;
-    const int32_t share = (count * 65536L + total / 2) / total; /* at most a half */
+    const int32_t share = (count * 65536L + total / 2) / total; /* Q16, so at most 2^16 */
     int32_t shorten = ERBF_ONE_Q14;
     if (distance > reach) {
         shorten = erbf_exp2(ERBF_Q16(14) + ((erbf_log2((uint32_t)reach) - erbf_log2((uint32_t)distance)) >> 1));
@@ -163,15 +163,18 @@ static inline bool erbf_belongs_elsewhere(const erbf_t *state, int label, int32_
     return other >= 0 && distance < within && state->memory.count[other] >= ERBF_SETTLED;
 }
 
-/* Learns the current point as a sample of `label`. */
-static inline void erbf_learn_point(erbf_t *state, int label) {
+/* The squared distance of a sample from its centre. */
+static inline int32_t erbf_typical_distance(const erbf_memory_t *memory) {
+    const int32_t variance = erbf_mean_variance(memory), widest = ERBF_MAX_TYPICAL / ERBF_DIMS;
+    return (variance < widest ? variance : widest) * ERBF_DIMS + ERBF_RIDGE_SUM;
+}
+
+/* Learns the current point as a sample of `label`. If it is `shaping`, it adds to the shared covariance too. */
+static inline void erbf_learn_point(erbf_t *state, int label, bool shaping) {
     erbf_memory_t *memory = &state->memory;
     int16_t *residual = state->head.white; /* free until the next prediction */
-    uint8_t *misses = state->head.misses + label;
-    /* `typical` is a typical squared distance from a centre, and a neuron covers a multiple of it. */
-    const int32_t variance = erbf_mean_variance(memory);
-    const int32_t widest = ERBF_MAX_TYPICAL / ERBF_DIMS;
-    const int32_t typical = (variance < widest ? variance : widest) * ERBF_DIMS + ERBF_RIDGE_SUM;
+    uint8_t *misses = state->lesson.misses + label;
+    const int32_t typical = erbf_typical_distance(memory);
     const int32_t reach = ERBF_COVER * typical;
     int32_t distance;
     const int neuron = erbf_nearest_neuron(state, label, true, &distance);
@@ -183,7 +186,7 @@ static inline void erbf_learn_point(erbf_t *state, int label) {
         /* Another class's sample earns no neuron, and may not drag a light one over there either. */
         const bool light = memory->count[neuron] < ERBF_YOUNG;
         if ((light || !covered) &&
-            erbf_belongs_elsewhere(state, label, distance < 2 * typical ? distance : 2 * typical)) {
+            erbf_belongs_elsewhere(state, label, distance < ERBF_HEART * typical ? distance : ERBF_HEART * typical)) {
             if (light) {
                 return;
             }
@@ -200,7 +203,9 @@ static inline void erbf_learn_point(erbf_t *state, int label) {
             return; /* A stuck or wild sensor says nothing about covariance. */
         }
         const int32_t share = ERBF_ONE_Q14 - ERBF_ONE_Q14 / (int32_t)memory->count[neuron];
-        erbf_scatter(memory, 0, residual, share);
+        if (shaping) {
+            erbf_scatter(memory, 0, residual, share);
+        }
         if (ERBF_OWN_PRIOR) {
             erbf_scatter(memory, (1 + neuron) % ERBF_COVARIANCES, residual, share);
         }

@@ -3,6 +3,10 @@
 #if ERBF_LEARNS
 #define ERBF_FEATURE_RAIL 32767
 #define ERBF_POINT_RAIL 16383
+#define ERBF_LEVEL_SHIFT_BITS 26
+#define ERBF_UNTAUGHT 255 /* in `misses`: the lesson has had no sample of this class */
+
+enum { ERBF_NO_LESSON, ERBF_REFUSED, ERBF_TEACHING, ERBF_RECALIBRATING };
 
 typedef char erbf_memory_has_no_padding[sizeof(erbf_memory_t) == ERBF_MEMORY_BYTES ? 1 : -1];
 
@@ -15,25 +19,66 @@ static inline bool erbf_at_rail(const int16_t *vector, int length, int32_t rail)
     return false;
 }
 
+ERBF_SHARED void erbf_mark_untaught(erbf_lesson_t *lesson) {
+    for (int label = 0; label < ERBF_MAX_CLASSES; label++) {
+        ((volatile uint8_t *)lesson->misses)[label] = ERBF_UNTAUGHT;
+    }
+}
+
+/* Whatever changes the memory calls this first. */
+static inline void erbf_open_lesson(erbf_t *state) {
+    if (ERBF_RARELY(state->lesson.stage < ERBF_TEACHING)) {
+        erbf_clear(&state->lesson, sizeof state->lesson);
+        erbf_mark_untaught(&state->lesson);
+        state->lesson.stage = ERBF_TEACHING;
+#if ERBF_KEEPS_COPY
+        erbf_copy(&state->before, &state->memory, sizeof state->memory);
+#endif
+    }
+}
+
+/* The number that a class had before the lesson. A new one gets a number that no class had. */
+ERBF_SHARED int erbf_former_label(const erbf_lesson_t *lesson, int label) {
+    for (int former = 0; former <= label && former < ERBF_MAX_CLASSES; former++) {
+        label += lesson->forgotten[former >> 3] >> (former & 7) & 1;
+    }
+    return label;
+}
+
 ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
     erbf_memory_t *memory = &state->memory;
+    erbf_lesson_t *lesson = &state->lesson;
     if (label < 0 || label >= memory->classes || !erbf_take_window(state)) {
         return false;
     }
+    erbf_open_lesson(state);
+    erbf_count_strikes(lesson, state->features);
     if (erbf_at_rail(state->features, ERBF_FEATURES, ERBF_FEATURE_RAIL)) {
         return false;
     }
     if (erbf_at_rail(state->point, ERBF_DIMS, ERBF_POINT_RAIL)) {
         return false;
     }
-    if (state->head.recalibrating && memory->weight[0] > ERBF_KEEP) {
+    const bool recalibrating = lesson->stage == ERBF_RECALIBRATING;
+    if (recalibrating && !lesson->reshaped && memory->weight[0] > ERBF_KEEP) {
         erbf_fade(memory, 0, ERBF_KEEP);
     }
-    state->head.recalibrating = false;
-    if (state->head.misses[label] == ERBF_STALE) {
-        erbf_remove_neurons(memory, label);
+    if (lesson->misses[label] == ERBF_UNTAUGHT) {
+        lesson->misses[label] = 0;
+        if (recalibrating) {
+            erbf_remove_neurons(memory, label);
+        }
     }
-    erbf_learn_point(state, label);
+    /* A taught class has no say in the shared covariance, so that to forget it takes back all that it did. */
+    const bool shaping = recalibrating || memory->name_index[label] != ERBF_TAUGHT_NAME;
+    lesson->reshaped = lesson->reshaped || shaping;
+    erbf_learn_point(state, label, shaping);
+#if ERBF_FOLLOWS_LEVEL
+    if (recalibrating && memory->name_index[label] == ERBF_QUIET_CLASS) { /* a running mean */
+        const int32_t level = erbf_clamp(erbf_amplitude(state->features) - (ERBF_STRENGTH_LOW), ERBF_LEVEL_SHIFT_BITS);
+        memory->level_shift += (level - memory->level_shift) / erbf_class_samples(memory, label);
+    }
+#endif
 #if ERBF_HAS_RING
     memory->turn = state->follower.cycle.turn;
 #endif
@@ -42,17 +87,18 @@ ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
     return true;
 }
 
-/* A class that is left where it was can lose its samples to those that have moved. */
 ERBF_PUBLIC void erbf_recalibrate(erbf_t *state) {
-    for (int label = 0; label < ERBF_MAX_CLASSES; label++) {
-        ((volatile uint8_t *)state->head.misses)[label] = ERBF_STALE;
-    }
-    state->head.recalibrating = true;
+    erbf_open_lesson(state);
+    erbf_mark_untaught(&state->lesson);
+    state->lesson.stage = ERBF_RECALIBRATING;
+    state->lesson.reshaped = false;
     state->drift = 0;
 }
 
 ERBF_PUBLIC bool erbf_still_needed(const erbf_t *state, int label) {
-    return label >= 0 && label < state->memory.classes && state->head.misses[label] == ERBF_STALE;
+    const uint8_t stage = state->lesson.stage;
+    return (stage == ERBF_RECALIBRATING || stage == ERBF_REFUSED) && label >= 0 && label < state->memory.classes &&
+           state->lesson.misses[label] == ERBF_UNTAUGHT;
 }
 
 ERBF_PUBLIC int erbf_find_class(const erbf_t *state, const char *name) {
@@ -85,6 +131,7 @@ ERBF_PUBLIC_SHARED int erbf_add_class(erbf_t *state, const char *name) {
     if (memory->classes == ERBF_MAX_CLASSES) {
         return -1;
     }
+    erbf_open_lesson(state);
     erbf_copy(memory->names + at, name, (size_t)size);
     memory->name_index[memory->classes] = ERBF_TAUGHT_NAME;
     return memory->classes++;
@@ -96,6 +143,11 @@ ERBF_PUBLIC_SHARED bool erbf_forget(erbf_t *state, int label) {
     if (label < 0 || label >= memory->classes || erbf_nearest_neuron(state, label, false, &distance) < 0) {
         return false;
     }
+    erbf_open_lesson(state);
+    const int former = erbf_former_label(&state->lesson, label);
+    if (former < ERBF_MAX_CLASSES) {
+        state->lesson.forgotten[former >> 3] |= (uint8_t)(1u << (former & 7));
+    }
     erbf_remove_neurons(memory, label);
     for (int n = 0; n < memory->neurons; n++) {
         memory->label[n] -= memory->label[n] > label;
@@ -105,7 +157,8 @@ ERBF_PUBLIC_SHARED bool erbf_forget(erbf_t *state, int label) {
     erbf_clear(memory->names + ERBF_NAME_BYTES - (end - start), (size_t)(end - start));
     const size_t later = (size_t)(--memory->classes - label);
     erbf_copy(memory->name_index + label, memory->name_index + label + 1, later);
-    erbf_copy(state->head.misses + label, state->head.misses + label + 1, later);
+    erbf_copy(state->lesson.misses + label, state->lesson.misses + label + 1, later);
+    state->lesson.misses[memory->classes] = ERBF_UNTAUGHT;
     memory->name_index[memory->classes] = 0;
     state->nearest = 0;
     state->head.fresh = false;
@@ -113,14 +166,12 @@ ERBF_PUBLIC_SHARED bool erbf_forget(erbf_t *state, int label) {
     return true;
 }
 
-ERBF_PUBLIC_SHARED void erbf_finish(erbf_t *state) {
-    for (int label = state->memory.classes - 1; label >= 0; label--) {
-        if (!erbf_class_samples(&state->memory, label)) {
-            erbf_forget(state, label);
-        }
-    }
-    erbf_clear(state->head.misses, sizeof state->head.misses);
-    state->head.recalibrating = false;
+/* Call it when the memory has been replaced. */
+static inline void erbf_start_afresh(erbf_t *state) {
+    erbf_clear(&state->head, sizeof state->head);
+    erbf_clear(&state->lesson, sizeof state->lesson);
+    state->nearest = 0;
+    erbf_band_restart(state);
 }
 
 ERBF_PUBLIC_SHARED void erbf_reset(erbf_t *state) {
@@ -128,9 +179,7 @@ ERBF_PUBLIC_SHARED void erbf_reset(erbf_t *state) {
     for (size_t i = 0; i < sizeof state->memory; i++) {
         bytes[i] = erbf_rom_u8(erbf_factory + i);
     }
-    erbf_clear(&state->head, sizeof state->head);
-    state->nearest = 0;
-    erbf_band_restart(state);
+    erbf_start_afresh(state);
 }
 
 /* Checks all that the runtime's bounds and overflow arguments rely on. */
@@ -174,6 +223,11 @@ static inline bool erbf_memory_valid(const erbf_memory_t *memory) {
         return false;
     }
 #endif
+#if ERBF_FOLLOWS_LEVEL
+    if (memory->level_shift != erbf_clamp(memory->level_shift, ERBF_LEVEL_SHIFT_BITS)) {
+        return false;
+    }
+#endif
     int unread = 0; /* taught names that must still be found */
     for (int label = 0; label < memory->classes; label++) {
         if (memory->name_index[label] == ERBF_TAUGHT_NAME) {
@@ -193,9 +247,7 @@ ERBF_PUBLIC_SHARED bool erbf_adopt(erbf_t *state) {
         erbf_reset(state);
         return false;
     }
-    erbf_clear(&state->head, sizeof state->head);
-    state->nearest = 0;
-    erbf_band_restart(state);
+    erbf_start_afresh(state);
     return true;
 }
 #endif

@@ -96,10 +96,15 @@ ERBF_PUBLIC uint8_t erbf_strength(const erbf_t *state) {
     if (!state->has_window && state->novelty == ERBF_NO_WINDOW) {
         return 0;
     }
-#if ERBF_HAS_FAULTS
-    const int32_t level = state->electrodes.amplitude - (ERBF_STRENGTH_LOW);
+#if ERBF_LEARNS && ERBF_FOLLOWS_LEVEL
+    const int32_t quiet = ERBF_STRENGTH_LOW + state->memory.level_shift;
 #else
-    const int32_t level = erbf_amplitude(state->features) - (ERBF_STRENGTH_LOW);
+    const int32_t quiet = (int32_t)ERBF_STRENGTH_LOW + ERBF_LEVEL_SHIFT;
+#endif
+#if ERBF_HAS_FAULTS
+    const int32_t level = state->electrodes.amplitude - quiet;
+#else
+    const int32_t level = erbf_amplitude(state->features) - quiet;
 #endif
     return (uint8_t)(level <= 0 ? 0 : level >= ERBF_STRENGTH_SPAN ? 255 : (uint32_t)level * 255 / ERBF_STRENGTH_SPAN);
 #else

@@ -30,6 +30,12 @@ struct erbf_t {
     erbf_head_t head;
 #if ERBF_LEARNS
     erbf_memory_t memory;
+#if ERBF_KEEPS_COPY
+    erbf_memory_t before; /* the lesson */
+#else
+    erbf_storage_t storage; /* as erbf_load was last given it */
+#endif
+    erbf_lesson_t lesson;
 #endif
     erbf_front_t front;
 #if ERBF_HAS_RING

@@ -106,6 +106,9 @@ ERBF_INLINE void erbf_survey(const erbf_storage_t *storage, erbf_survey_t *surve
 ERBF_PUBLIC erbf_status_t erbf_load_status(erbf_t *state, const erbf_storage_t *storage) {
     erbf_record_t record;
     erbf_survey_t survey;
+#if !ERBF_KEEPS_COPY
+    erbf_copy(&state->storage, storage, sizeof state->storage);
+#endif
     erbf_survey(storage, &survey, &record);
     if (survey.newest == ERBF_NO_BANK ||
         !storage->read(storage->context, survey.newest, ERBF_RECORD_BYTES, &state->memory, ERBF_MEMORY_BYTES)) {
@@ -138,7 +141,7 @@ ERBF_PUBLIC bool erbf_save(const erbf_t *state, const erbf_storage_t *storage) {
     if (survey.newest == ERBF_NO_BANK
             ? erbf_crc32(0, memory, ERBF_MEMORY_BYTES) == ERBF_FACTORY_CRC
             : erbf_record_check(storage, survey.newest, &piece.record, memory) == ERBF_STORE_OK) {
-        return true;
+        return state->lesson.stage != ERBF_REFUSED;
     }
     const uint8_t bank = survey.newest == 0 ? 1u : 0u;
     if (!storage->erase(storage->context, bank)) {
@@ -163,7 +166,8 @@ ERBF_PUBLIC bool erbf_save(const erbf_t *state, const erbf_storage_t *storage) {
     piece.record.crc = erbf_crc32(erbf_crc32(0, &piece, offsetof(erbf_record_t, crc)), memory, ERBF_MEMORY_BYTES);
     erbf_fill_piece(&piece, ERBF_RECORD_BYTES, 0, memory);
     return storage->write(storage->context, bank, 0, &piece, ERBF_HEAD_BYTES) &&
-           erbf_record_check(storage, bank, &piece.record, memory) == ERBF_STORE_OK;
+           erbf_record_check(storage, bank, &piece.record, memory) == ERBF_STORE_OK &&
+           state->lesson.stage != ERBF_REFUSED;
 }
 
 /* Withdraws the newest record, if the state before it is still to be had. It sets `touched` once it has tried. */

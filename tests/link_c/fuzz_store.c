@@ -29,9 +29,9 @@ static void predict(void) {
 
 /* What a lesson leaves must load again. */
 static void save(void) {
-    erbf_finish(&state);
+    const bool kept = erbf_finish(&state);
     const erbf_memory_t memory = state.memory;
-    assert(erbf_save(&state, &storage));
+    assert(erbf_save(&state, &storage) == kept);
     (void)erbf_load(&state, &storage);
     assert(!memcmp(&memory, &state.memory, sizeof memory));
 }

@@ -11,6 +11,9 @@
  * Whatever is not in use is zero. */
 typedef struct {
     int32_t scatter[ERBF_COVARIANCES][ERBF_TRIANGLE]; /* sums of residual products: the lower triangle, by rows */
+#if ERBF_FOLLOWS_LEVEL
+    int32_t level_shift; /* how much louder the quiet class is than in training */
+#endif
     int16_t centre[ERBF_SLOTS][ERBF_STRIDE];
     uint16_t weight[ERBF_COVARIANCES]; /* how many residuals each scatter holds */
     uint16_t count[ERBF_SLOTS];
@@ -23,6 +26,20 @@ typedef struct {
     uint8_t name_index[ERBF_MAX_CLASSES]; /* into the trained names, or ERBF_TAUGHT_NAME */
     uint8_t names[ERBF_NAME_BYTES];       /* the taught names in class order, each ending in 0 */
 } erbf_memory_t;
+
+/* The lesson under way, or the last one. */
+typedef struct {
+    int16_t suspect; /* the channel that was last out of its limits */
+    uint8_t windows, strikes;
+    uint8_t stage;
+    bool reshaped;                                 /* the shared covariance has had a sample */
+    uint8_t bank;                                  /* where the memory from before it is stored */
+    uint8_t misses[ERBF_MAX_CLASSES];              /* samples in a row that no neuron covered, or ERBF_UNTAUGHT */
+    uint8_t forgotten[(ERBF_MAX_CLASSES + 7) / 8]; /* a bit for each class from before it */
+#if ERBF_WATCHES_REPEATS
+    uint8_t last[ERBF_CHANNELS], repeats[ERBF_CHANNELS]; /* the low byte of each reading, and how long it has stood */
+#endif
+} erbf_lesson_t;
 #endif
 
 typedef struct {
@@ -40,8 +57,5 @@ typedef struct {
     int32_t bias[ERBF_SLOTS];
 #endif
     bool fresh;
-    /* For the lesson under way. */
-    bool recalibrating;               /* asked for, and no sample has come yet */
-    uint8_t misses[ERBF_MAX_CLASSES]; /* samples in a row that no neuron covered, or ERBF_STALE */
 #endif
 } erbf_head_t;

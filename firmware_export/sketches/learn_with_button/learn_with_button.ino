@@ -43,8 +43,14 @@ void beginLesson() {
 
 void endLesson() {
     teaching = false;
-    erbf_finish(&classifier);
-    Serial.println(erbf_save(&classifier, &erbf_eeprom) ? F("Saved") : F("Learned, but not saved"));
+    if (erbf_finish(&classifier)) {
+        Serial.println(erbf_save(&classifier, &erbf_eeprom) ? F("Saved") : F("Learned, but not saved"));
+    } else if (erbf_broken_channel(&classifier) >= 0) {
+        Serial.print(F("Refused: check channel "));
+        Serial.println(erbf_broken_channel(&classifier));
+    } else {
+        Serial.println(F("Refused: too unlike that class"));
+    }
 }
 
 void watchButton() {

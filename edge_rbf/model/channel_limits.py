@@ -1,0 +1,175 @@
+"""What each channel reads while it is healthy, so that no lesson is taken from a broken one.
+
+A channel's *reading* in a window is its amplitude, or for a slow sensor its level. The runtime's limits.h is the twin.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_rbf.arrays import Flags, Floats, Ints
+from edge_rbf.frontend.front import Front
+from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
+from edge_rbf.frontend.measures import MEASURES, Form
+from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront
+from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
+from edge_rbf.limits import require, require_within
+from edge_rbf.recordings.recording import Recording
+
+#: How many times larger or smaller than any in training a reading may be. A moved band or a firmer grip stays within
+#: the first, and three years of a gas sensor's drift within the second. No waveform has the headroom to
+#: be louder by more than the first.
+MUSCLE_MARGIN = 6
+MARGIN = 16
+_UNLIMITED = (-32768, 0, 0, 32767)
+_STUCK_REPEATS = 4
+_FEWEST_STEPS = 10  # from one reading to the next, that can show a channel to be restless
+
+
+@dataclass(frozen=True, eq=False)
+class ChannelLimits:
+    #: `[channel, 4]`. A reading is wrong up to the first, between the second and third, and from the fourth on.
+    edges: Ints
+    #: 1 where a channel's noise keeps it off its own extremes, so that frames which stay there are flat or clipped.
+    noisy: Ints
+    #: 1 where its readings never stood still. A board, which keeps no frames, tells a stuck channel by that.
+    restless: Ints
+
+    def __post_init__(self) -> None:
+        require_within(self.edges, -32768, 32767, "channel limits", (self.noisy.size, 4))
+        require(self.noisy.ndim == 1, "channel limits")
+        require_within(np.append(self.noisy, self.restless), 0, 1, "channel limits", (2 * self.noisy.size,))
+
+    @classmethod
+    def fit(cls, front: Front, muscle: bool, frames: list[Floats], features: list[Floats]) -> "ChannelLimits":
+        """From the frames of each take, and the features of each class."""
+        by_class = [np.round(readings(front, part)) for part in features]
+        if isinstance(front, LevelFront):
+            edges = _level_edges(front, frames)
+        else:
+            edges = _amplitude_edges(front, np.concatenate(by_class), MUSCLE_MARGIN if muscle else MARGIN)
+        pinned = np.max([pinned_share(part) for part in frames], axis=0)
+        # Where most frames repeat, the noise is below the resolution, and a quiet class may well be flat.
+        noisy = (pinned < CLIPPED_SHARE * 2 / 3) & (
+            np.mean([_repeats(part) for part in frames], axis=0) < 1 / 2
+        )
+        noisy &= sum(len(part) - 1 for part in frames) >= _FEWEST_STEPS
+        if isinstance(front, SniffFront):
+            restless = noisy & ~_stuck(front, np.concatenate(features)).any(axis=0)
+        else:
+            restless = np.max([_repeats(part) for part in by_class], axis=0) < 1 / 4
+            restless &= sum(len(part) - 1 for part in by_class) >= _FEWEST_STEPS and not front.high_passed
+        edges = np.clip(edges, -32768, 32767)
+        return cls(edges.astype(np.int64), noisy.astype(np.int64), restless.astype(np.int64))
+
+    @classmethod
+    def guessed(cls, front: Front, weights: Ints) -> "ChannelLimits":
+        """For a model that stores none: a waveform is never silent. `weights` are its projection's."""
+        known = np.zeros(len(front.sampling.scale), bool)
+        edges = np.tile(_UNLIMITED, (len(known), 1))
+        if isinstance(front, WaveformFront) and _amplitude_kind(front) is not None:
+            known = readings(front, np.abs(weights).astype(np.float64)).max(axis=0) > 0
+            edges[known, 1:3] = -1, _silence(front)
+        return cls(edges, known.astype(np.int64), np.zeros(len(known), np.int64))
+
+    def wrong(self, front: Front, features: Floats) -> Flags:
+        """`[window, channel]`."""
+        found, (lowest, below_zero, above_zero, highest) = np.round(readings(front, features)), self.edges.T
+        result: Flags = (found <= lowest) | (found >= highest) | ((found > below_zero) & (found < above_zero))
+        return result | (_stuck(front, features) & (self.restless > 0))
+
+
+def takes_of(recording: Recording) -> list[tuple[str, Floats]]:
+    """The frames of each label."""
+    if (labels := recording.frame_labels) is None:
+        return [(recording.label or "", recording.frames)]
+    return [(name, recording.frames[labels == name]) for name in np.unique(labels).tolist()]
+
+
+def reading_features(front: Front) -> tuple[int, int, bool]:
+    """Where the readings start among the features, and how many lanes each channel has, of which the loudest counts.
+    If the last is true, each is relative to the feature that is one row of channels earlier."""
+    if isinstance(front, WaveformFront):
+        return (_amplitude_kind(front) or 0) * front.lanes, max(len(front.filters.bands), 1), False
+    relative = isinstance(front, SlidingFront) and bool(front.baseline)
+    return len(front.sampling.scale) * relative, 1, relative
+
+
+def readings(front: Front, features: Floats) -> Floats:
+    (first, lanes, relative), channels = reading_features(front), len(front.sampling.scale)
+    found: Floats = features[:, first : first + channels * lanes].reshape(-1, channels, lanes).max(axis=2)
+    return found + features[:, :channels] if relative else found
+
+
+def strike_limit(front: Front) -> int:
+    """How many more wrong windows than healthy ones, in any stretch of a lesson, make it a broken one."""
+    return 16 if front.streaming else 6
+
+
+def struck_out(wrong: Flags, limit: int) -> Flags:
+    """The channels to blame, if `[window, channel]` is wrong for a whole stretch or for most of the lesson."""
+    totals = np.cumsum(np.append(0, np.where(wrong.any(axis=1), 1, -1)))
+    strikes = totals - np.minimum.accumulate(totals)
+    if strikes.max() < limit and 2 * strikes[-1] <= len(wrong):
+        return np.zeros(wrong.shape[1], bool)
+    counts = wrong.sum(axis=0)
+    result: Flags = 2 * counts > counts.max()
+    return result
+
+
+def _stuck(front: Front, features: Floats) -> Flags:
+    """`[window, channel]`: a sniff that never leaves its baseline, or else a reading that keeps repeating."""
+    found = np.round(readings(front, features))
+    if isinstance(front, SniffFront):
+        segments = np.round(features).reshape(len(found), 1 + front.segments, front.channels)[:, 1:]
+        return np.asarray((segments == (0 if front.relative else found[:, None])).all(axis=1))
+    stuck = np.zeros(found.shape, bool)
+    earlier = [found[back : back + len(found[_STUCK_REPEATS:])] for back in range(_STUCK_REPEATS)]
+    stuck[_STUCK_REPEATS:] = (found[_STUCK_REPEATS:] == earlier).all(axis=0)
+    return stuck
+
+
+def _repeats(values: Floats) -> Floats:
+    result: Floats = (values[1:] == values[:-1]).sum(axis=0) / max(len(values) - 1, 1)
+    return result
+
+
+def _level_edges(front: LevelFront, frames: list[Floats]) -> Floats:
+    high, low = (
+        np.max([part.max(axis=0) for part in frames], axis=0),
+        np.min([p.min(axis=0) for p in frames], axis=0),
+    )
+    largest, smallest = np.maximum(high, -low) * MARGIN, np.maximum(np.maximum(low, -high), 0) / MARGIN
+    edges = np.round(front.levels(np.array([-largest, -smallest, smallest, largest]))).T
+    # Levels saturate, and so a zero that is out of range is caught with all else that is.
+    return np.where((high > low)[:, None] & (edges[:, :1] < edges[:, 3:] - 2), edges, _UNLIMITED)
+
+
+def _amplitude_edges(front: Front, found: Floats, margin: float) -> Floats:
+    edges = np.tile(np.array(_UNLIMITED, np.float64), (found.shape[1], 1))
+    if not isinstance(front, WaveformFront) or (kind := _amplitude_kind(front)) is None:
+        return edges
+    measure = MEASURES[front.measures[kind]]
+    root = 2 if measure.form == Form.ROOT else 1
+    ends, factors = (
+        np.quantile(found, [0.02, 0.99], axis=0),
+        np.array([[1 / margin], [MUSCLE_MARGIN]]) ** measure.power,
+    )
+    alive = ends[1] >= _silence(front)
+    if front.log:
+        ends = np.log2(1 + (2 ** (ends * root / OCTAVE) - 1) * factors**root) * OCTAVE / root
+    else:
+        ends *= factors
+    edges[alive, 1], edges[alive, 2:] = -1, np.round(ends.T[alive])
+    return edges
+
+
+def _amplitude_kind(front: WaveformFront) -> int | None:
+    """The first measure that grows with a channel's own signal."""
+    kinds = (i for i, name in enumerate(front.measures) if MEASURES[name].power and name != "nd")
+    return next(kinds, None)
+
+
+def _silence(front: WaveformFront) -> int:
+    """A reading below this is well under the noise floor."""
+    return OCTAVE // 2 if front.log else 1

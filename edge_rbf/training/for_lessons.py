@@ -1,0 +1,22 @@
+"""What `train` notes for the lessons to come: how healthy channels read, and which class is the quiet one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edge_rbf.arrays import Floats
+from edge_rbf.model.channel_limits import ChannelLimits, takes_of
+from edge_rbf.model.model import Model
+from edge_rbf.training.dataset import Dataset
+
+
+def ready_for_lessons(model: Model, data: Dataset, features: Floats) -> Model:
+    if not model.learns:
+        return model
+    by_class, head = [features[data.labels == label] for label in range(len(data.names))], model.learner()
+    takes = [frames for recording in data.recordings for _, frames in takes_of(recording)]
+    if model.strength:
+        head = head.with_quiet_class(int(np.argmin([np.median(model.levels(part)) for part in by_class])))
+    return replace(
+        model, head=head, limits=ChannelLimits.fit(model.front, data.traits.muscle, takes, by_class)
+    )

@@ -1,0 +1,69 @@
+/* Telling a lesson from a broken sensor. A channel's reading is its amplitude in a window, or its level. */
+
+#if ERBF_LEARNS
+#define ERBF_STUCK_REPEATS 4 /* of a restless channel's reading, in a row */
+
+static inline int32_t erbf_reading(const int16_t *features, int channel) {
+    const int16_t *lanes = features + ERBF_READING_FIRST + channel * ERBF_READING_LANES;
+    int32_t loudest = lanes[0];
+    for (int lane = 1; lane < ERBF_READING_LANES; lane++) {
+        loudest = loudest < lanes[lane] ? lanes[lane] : loudest;
+    }
+    return ERBF_READING_RELATIVE ? loudest + features[channel] : loudest;
+}
+
+/* Too large either way, or too near zero. */
+static inline bool erbf_out_of_limits(int channel, int32_t reading) {
+    const int16_t *edges = erbf_reading_edges[channel];
+    return reading <= erbf_rom_i16(edges) || reading >= erbf_rom_i16(edges + 3) ||
+           (reading > erbf_rom_i16(edges + 1) && reading < erbf_rom_i16(edges + 2));
+}
+
+#if defined(ERBF_SEGMENTS)
+/* True for a sniff that never leaves its baseline. */
+static inline bool erbf_stuck(const erbf_lesson_t *lesson, const int16_t *features, int channel) {
+    (void)lesson;
+    for (int at = channel + ERBF_CHANNELS; at < ERBF_FEATURES; at += ERBF_CHANNELS) {
+        if (features[at] != (ERBF_RELATIVE ? 0 : features[channel])) {
+            return false;
+        }
+    }
+    return true;
+}
+#elif ERBF_WATCHES_REPEATS
+/* True for a reading that keeps repeating. */
+static inline bool erbf_stuck(erbf_lesson_t *lesson, const int16_t *features, int channel) {
+    const uint8_t reading = (uint8_t)erbf_reading(features, channel), repeats = lesson->repeats[channel];
+    lesson->repeats[channel] =
+        (uint8_t)(reading == lesson->last[channel] ? repeats + (repeats < ERBF_STUCK_REPEATS) : 0);
+    lesson->last[channel] = reading;
+    return lesson->repeats[channel] == ERBF_STUCK_REPEATS;
+}
+#endif
+
+/* A window with a wrong reading is a strike, and a healthy one takes a strike back, until there are too many. */
+ERBF_SHARED void erbf_count_strikes(erbf_lesson_t *lesson, const int16_t *features) {
+    bool healthy = true;
+    if (lesson->strikes == ERBF_STRIKE_LIMIT) {
+        return;
+    }
+    for (int channel = ERBF_CHANNELS - 1; channel >= 0; channel--) {
+        bool wrong = erbf_out_of_limits(channel, erbf_reading(features, channel));
+#if defined(ERBF_SEGMENTS) || ERBF_WATCHES_REPEATS
+        wrong = (erbf_stuck(lesson, features, channel) && erbf_rom_u8(erbf_restless + channel)) || wrong;
+#endif
+        if (wrong) {
+            lesson->suspect = (int16_t)channel;
+            healthy = false;
+        }
+    }
+    lesson->strikes = (uint8_t)(healthy ? lesson->strikes - (lesson->strikes > 0) : lesson->strikes + 1);
+    lesson->windows = (uint8_t)(lesson->windows + (lesson->windows < 255));
+}
+
+/* A short lesson need not reach the limit, if most of it is wrong. */
+ERBF_PUBLIC int erbf_broken_channel(const erbf_t *state) {
+    const erbf_lesson_t *lesson = &state->lesson;
+    return lesson->strikes == ERBF_STRIKE_LIMIT || 2 * lesson->strikes > lesson->windows ? lesson->suspect : -1;
+}
+#endif
