@@ -250,7 +250,7 @@ def test_saved_serial_logs(form, name, caplog):
 def test_the_stamps_in_a_log_give_its_rate():
     text = "".join(f"17:02:35.{i * 20:03} -> {x}\t{y}\t{z}\n" for i, (x, y, z) in enumerate(FRAMES))
     (recording,) = read(put("fist.txt", text))
-    assert (recording.frames.tolist(), recording.rate) == (FRAMES[1:].tolist(), 50)
+    assert (recording.frames.tolist(), recording.rate) == (FRAMES.tolist(), 50)
 
 
 @pytest.mark.parametrize("channels", [("ch1", "ch2", "ch3"), ("a,b", 'c"d', "อ")])

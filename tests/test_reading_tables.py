@@ -110,11 +110,11 @@ def test_small_tables(put, text, frames):
         ("a,b\n1,2\nnan,nan\n3,4\n", "line 3: column a holds 'nan'"),
         ("a,b\n1,2\n3,\n4,5\n", "line 3: column b has no value"),
         ("1,x,3\n4,5,6\n7,8,9\n", "line 1: column ch2 holds 'x'"),
+        ("a,b\n1,5\n2,True\n3,7\n", "line 3: column b holds 'True'"),
         ("a,b\n1,inf\n2,3\n", "line 2: column b holds 'inf'"),
         ("a,b\n1,2 mV\n2,3 mV\n", "line 2: column b holds '2 mV'"),
         ("a\tb\n1\t1,234\n2\t987\n", "line 2: column b holds '1,234'"),
         ("a;b\n1,5;2.345\n2,5;1.183\n", "line 2: column b holds '2.345'"),
-        ("name,a\nx,1\ny,2\nTotal,3\n", "line 4: a row of 'Total'"),
         ('a,label\n1,"x\n2,y\n', "line 2: a quote"),
         (b"a,label\n1,caf\xe9\n", "not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
@@ -347,10 +347,24 @@ def test_a_cut_keeps_the_gaps_inside_it():
     [
         (STEPS, ()),
         (STEPS % 64, ()),
-        (STEPS + 3 * (STEPS >= 50) + (STEPS >= 120), (50, 120)),
+        (STEPS + 3 * (STEPS >= 50) + 2 * (STEPS >= 120), (50, 120)),
         (STEPS % 137, (137,)),
     ],
 )
 @pytest.mark.parametrize("header", [True, False])
 def test_a_counter_that_jumps_or_restarts_marks_a_gap(put, counts, gaps, header):
     assert read(put({"seq": counts, "a": NOISE[:, 0]}, header=header))[0].gaps == gaps
+
+
+def test_gaps_are_told_once_and_can_be_ignored(put, caplog):
+    files = [put({"seq": STEPS + (STEPS >= 50), "a": NOISE[:, 0]}, name) for name in ("p.csv", "q.csv")]
+    assert [recording.gaps for recording in read(files)] == [(50,)] * 2
+    (warning,) = (record.getMessage() for record in caplog.records if record.levelname == "WARNING")
+    assert "2 frames lost, in 2 gaps" in warning and "--ignore seq" in warning
+    assert read(files, ignore="seq")[0].gaps == read(files, ignore="seq", known_channels=["a"])[0].gaps == ()
+
+
+@pytest.mark.parametrize("rate", [950, 980, 996])
+def test_a_rounded_clock_has_lost_nothing(put, rate):
+    (recording,) = read(put({"ms": np.floor(7.3 + STEPS * 1000 / rate), "a": NOISE[:, 0]}, header=False))
+    assert (len(recording.channels), recording.gaps) == (1, ())

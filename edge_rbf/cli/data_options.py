@@ -7,20 +7,34 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge_rbf.choices import ON_HOST
+
 if TYPE_CHECKING:
     from edge_rbf.model.model import Model
     from edge_rbf.recordings.recording import Recording
 
 where_option = click.option(
     "--on",
-    default="float",
+    default=ON_HOST[0],
     metavar="WHERE",
-    help="float (default), int, onnx, onnx-int8, emulated:BOARD, or a serial port or pyserial URL.",
+    help=f"{', '.join(ON_HOST)}, emulated:BOARD, or a serial port or pyserial URL. By default {ON_HOST[0]}.",
 )
 vote_option = click.option(
     "--vote", type=int, metavar="N", help="Answer by the majority of the last N decisions."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def _pairs(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        old, _, new = text.partition("=")
+        if not old or not new:
+            raise click.BadParameter(f"{text!r} is not OLD=NEW.")
+        if pairs.setdefault(old, new) != new:
+            raise click.BadParameter(f"{old!r} is given two new names.")
+    return pairs
+
 
 _OPTIONS = (
     click.option("--rate", type=float, metavar="HZ", help="Frames a second, if the files do not say."),
@@ -28,6 +42,15 @@ _OPTIONS = (
     click.option("--channels", metavar="A,B", help="The signal columns, by name or by number from 1."),
     click.option("--ignore", metavar="A,B", help="Columns that are not signal."),
     click.option("--pattern", help="Fields to read from paths, as in '{subject}/R_{rep}_C_{label}.csv'."),
+    click.option("--skip", multiple=True, metavar="LABEL", help="Leave out this label's frames. Repeatable."),
+    click.option(
+        "--rename",
+        multiple=True,
+        metavar="OLD=NEW",
+        callback=_pairs,
+        help="Rename or merge labels. Repeatable.",
+    ),
+    click.option("--transpose", is_flag=True, help="The files have a row for each channel."),
 )
 
 
@@ -38,6 +61,9 @@ class Reading:
     channels: str | None
     ignore: str | None
     pattern: str | None
+    skip: Sequence[str]
+    rename: dict[str, str]
+    transpose: bool
 
     def read(
         self, paths: Sequence[str], model: "Model | None" = None, keep: Sequence[str] = ()
@@ -53,6 +79,9 @@ class Reading:
             ignore=self.ignore or (),
             pattern=self.pattern,
             keep=keep,
+            skip=self.skip,
+            rename=self.rename,
+            transpose=self.transpose,
             known_channels=model.channels if model and not self.channels else None,
         )
 

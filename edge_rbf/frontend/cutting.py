@@ -4,7 +4,7 @@ import logging
 from itertools import pairwise
 
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.columns import listing
+from edge_rbf.recordings.columns import Role, listing
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.recordings.sniffs import cut_sniffs
 
@@ -44,9 +44,15 @@ def long_enough(stretches: list[Recording], window: int, unit: str) -> list[Reco
         if length < window
     ]
     if not kept:
+        counters = (
+            [name for name, why in stretches[0].left_out.items() if why == Role.COUNTER] if stretches else []
+        )
+        broken = counters and any(stretch.gaps or stretch.start for stretch in stretches)
         raise DataError(
             f"Every recording is shorter than a {unit} of {window} frames: {listing(short, 3)}.",
-            "Record for longer, or check the rate.",
+            f"If jumps in the counter {counters[0]} cut them short, leave it out with --ignore to join the frames."
+            if broken
+            else "Record for longer, or check the rate.",
         )
     if short:
         log.warning("Skipped, as shorter than a %s of %d frames: %s.", unit, window, listing(short, 5))

@@ -177,11 +177,11 @@ class Recorder:
                     if step.prompt != cue and not writer:
                         cue, self._spare = step.prompt, None
                         self._source.take()
-                    frames = self._next(left, counted=step.kept)
+                    frames, gaps = self._next(left, counted=step.kept)
                     left -= len(frames)
                     if step.kept and len(frames):
                         writer = writer or RecordingWriter(self._folder / label, self._names, self.rate)
-                        writer.append(frames)
+                        writer.append(frames, gaps)
                         kept.append(frames)
         finally:
             if writer:
@@ -193,8 +193,8 @@ class Recorder:
             log.warning("%s lacks what was lost: %s.", writer.path, lost)
         self._inspect(np.concatenate(kept))
 
-    def _next(self, most: int, counted: bool = False) -> Floats:
-        """Up to `most` frames, and none if none come soon."""
+    def _next(self, most: int, counted: bool = False) -> tuple[Floats, list[int]]:
+        """Up to `most` frames, or none if none come soon; and which of them follow lost ones."""
         block, self._spare, stopping = self._spare, None, self._stopping
         if block is None:
             if stopping:
@@ -205,7 +205,7 @@ class Recorder:
         if block is None:
             if stopping:
                 raise _Stopped
-            return np.empty((0, 0))
+            return np.empty((0, 0)), []
         lost = [count for index, count in block.gaps.items() if counted and index < most]
         self.losses.frames += sum(lost)
         self.losses.gaps += len(lost)
@@ -213,7 +213,7 @@ class Recorder:
         if len(block.frames) > most:
             later = {index - most: count for index, count in block.gaps.items() if index >= most}
             self._spare = Block(block.frames[most:], later, block.arrived)
-        return block.frames[:most]
+        return block.frames[:most], [index for index in block.gaps if index < most]
 
     def _inspect(self, frames: Floats) -> None:
         sheet = self._source.sheet(frames)

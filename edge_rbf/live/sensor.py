@@ -9,8 +9,9 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.live.rates import Losses, RateMeter, baud_trouble
-from edge_rbf.live.stream_columns import TELLING_FRAMES, as_sheet
+from edge_rbf.live.stream_columns import as_sheet
 from edge_rbf.live.text_port import Block, TextPort
+from edge_rbf.recordings.clocks import TELLING_FRAMES
 from edge_rbf.recordings.counters import FrameCounter
 from edge_rbf.recordings.sheet import Sheet
 
@@ -33,6 +34,7 @@ class Sensor:
         self._counter: FrameCounter | None = None
         self._first: list[Floats] = []
         self._held: list[Block] = []
+        self._told_of_unread = False
         self._hint_at = time.monotonic() + _HINT_AFTER
 
     def take(self, until: float = math.inf) -> Block | None:
@@ -42,6 +44,13 @@ class Sensor:
             self._hint_if_silent()
             return None
         self._hint_at = math.inf
+        if self.port.parser.unread and not self._told_of_unread:
+            self._told_of_unread = True
+            log.warning(
+                "Not read from %s: lines that are not in every frame, such as %r.",
+                self.where,
+                self.port.parser.unread,
+            )
         if self._counter is None or self._columns is None:
             self._study([block.frames for block in blocks])
         self._held += blocks
@@ -74,8 +83,8 @@ class Sensor:
             self._columns = self._pick(sheet)
         if self._columns is None and fresh:
             log.info(
-                "%s prints more columns than the model has, so it takes %d frames to tell which are clocks. "
-                "To start at once, give --channels or --ignore.",
+                "%s prints more columns than the model has, or one that rises steadily, so it takes %d frames to "
+                "tell which are clocks. To start at once, give --channels or --ignore.",
                 self.where,
                 TELLING_FRAMES,
             )
@@ -86,13 +95,19 @@ class Sensor:
         if time.monotonic() < self._hint_at:
             return
         self._hint_at = math.inf
-        log.info(
-            "No frames from %s yet: it has sent %s. A slow sensor is understood after five lines. Otherwise "
-            "check that the board prints numbers, at %s baud (--baud).",
-            self.where,
-            f"{self.port.bytes_heard:,} bytes" if self.port.bytes_heard else "nothing",
-            f"{self.port.port.baudrate:,}",
-        )
+        line, baud = self.port.parser.example, f"{self.port.port.baudrate:,} baud (--baud)"
+        if not line:
+            heard = f"it has sent {'only empty lines' if self.port.bytes_heard else 'nothing'}"
+            advice = f"Check that the board prints numbers, at {baud}."
+        elif "\N{REPLACEMENT CHARACTER}" in line or not line.replace("\t", " ").isprintable():
+            heard, advice = (
+                f"it sends {line!a}, which is not text",
+                f"Check that the board prints text, at {baud}.",
+            )
+        else:
+            heard = f"its last line was {line!r}"
+            advice = "A slow sensor is understood after five frames. Each must print the same values in the same way."
+        log.info("No frames from %s yet: %s. %s", self.where, heard, advice)
 
 
 def _joined(blocks: list[Block]) -> Block:

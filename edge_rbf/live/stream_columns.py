@@ -1,12 +1,11 @@
 """Which of the columns that a board prints are signal, by the rules that files are read by."""
 
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.cells import is_word
+from edge_rbf.recordings import serial_line
+from edge_rbf.recordings.clocks import TELLING_FRAMES
 from edge_rbf.recordings.columns import (
     ColumnOptions,
     Columns,
@@ -16,11 +15,8 @@ from edge_rbf.recordings.columns import (
     find_by_name,
     is_environment,
 )
-from edge_rbf.recordings.selection import Selection, select
+from edge_rbf.recordings.selection import Selection, require_no_clock, select
 from edge_rbf.recordings.sheet import Sheet
-
-#: How many frames show whether a column is a counter or a clock.
-TELLING_FRAMES = 32
 
 
 def as_sheet(frames: Floats, names: Sequence[str], numbered: bool, where: str) -> Sheet:
@@ -39,8 +35,8 @@ def columns_for(
         for names in headers(sheet, opening):
             if order := find_by_name(names, known):
                 return order
-        with suppress(DataError):
-            return channel_order(sheet.names, known, sheet.source, sheet.numbered)
+        if order := find_by_name(sheet.names, known, sheet.numbered):
+            return order if require_no_clock(sheet, order) else None
     plan = signal_plan(sheet, channels, ignore)
     if len(plan.signal) > len(known) and not channels:
         plan.left_out |= {i: Role.NOT_IN_MODEL for i in plan.signal if is_environment(sheet.names[i])}
@@ -50,17 +46,11 @@ def columns_for(
         if len(plan.signal) > len(known) and not channels and len(sheet) < TELLING_FRAMES:
             return None
         raise
-    return [plan.signal[i] for i in order]
+    columns = [plan.signal[i] for i in order]
+    return columns if channels or require_no_clock(sheet, columns) else None
 
 
 def headers(sheet: Sheet, opening: bytes, spaces: bool = True) -> Iterator[list[str]]:
-    """Many sketches print the columns' names once, and then plain numbers. These lines may be that one."""
-    for line in reversed(opening.decode(errors="replace").splitlines() if sheet.numbered else []):
-        between = " +" if spaces and not re.search(r"[,;\t]", line) else r"\s*[,;\t]\s*"
-        names = re.split(between, line.strip().rstrip(",;"))
-        if len(names) == len(set(names)) == len(sheet.names) and all(map(_is_name, names)):
-            yield names
-
-
-def _is_name(cell: str) -> bool:
-    return cell.isprintable() and is_word(cell) and "\N{REPLACEMENT CHARACTER}" not in cell
+    """The lines among a board's first that may name its columns, the latest first."""
+    lines = opening.decode(errors="replace").splitlines() if sheet.numbered else []
+    return serial_line.headers(reversed(lines), len(sheet.names), spaces)

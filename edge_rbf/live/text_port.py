@@ -14,7 +14,7 @@ from edge_rbf.errors import LinkError
 from edge_rbf.link.ports import UnpluggedError
 from edge_rbf.link.protocol import TEXT_MARK
 from edge_rbf.model.model import Model
-from edge_rbf.recordings.text_frames import TextFrames
+from edge_rbf.recordings.text_frames import OUTAGE_LINES, TextFrames
 from edge_rbf.runner.connect import probe
 from edge_rbf.runner.device import Device
 
@@ -27,8 +27,6 @@ _BUSY_POLL, _IDLE_POLL, _IDLE_AFTER = 0.001, 0.01, 1.0
 _LONGEST_TURN = 0.005
 _READ_BYTES = 1 << 16
 _OPENING_BYTES = 4096
-#: This many damaged lines in a row are an outage. Fewer do less harm than restarting the filters would.
-OUTAGE_LINES = 32
 #: How long a port that is being closed may go on giving what it holds.
 _DRAIN_SECONDS = 0.5
 

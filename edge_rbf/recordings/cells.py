@@ -20,9 +20,18 @@ NUMBER = re.compile(
 )
 #: Its mark may stand before decimals or after thousands.
 AMBIGUOUS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
+UNIT = re.compile(
+    r"[(\[].*[)\]]|[mµμunkh]?(?:s|secs?|v|volts?|a|g|n|t|m|ohms?|ω|pa|bar|hz)|(?:milli|micro)?(?:second|volt)s?"
+    r"|min|pp[mb]|(?:[°*\N{REPLACEMENT CHARACTER}]|deg)? ?[cfk]|°|deg|rad|dps|%|%? ?rh|lux|lx|db|bpm|adc|lsb|raw"
+    r"|counts?|a\.u\.|[a-zµμ°]{1,3}/[a-z]{1,3}\^?[23²³]?",
+    re.IGNORECASE,
+)
 #: A spreadsheet's errors begin with # too, and are bad cells.
 COMMENT = re.compile(r'[ "]*(?:%|#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!))')
-_FLAGS = {"true": 1.0, "false": 0.0}
+#: How many lines one quoted cell may run over.
+MOST_LINES_A_CELL = 50
+_OPENS_QUOTE = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*+$')
+_LIKE_A_ROW = re.compile(r'[^"]*?(?:\d[,;\t|]|[,;\t|]-?\d)')
 
 
 class Line(NamedTuple):
@@ -35,17 +44,30 @@ def open_text(content: Path | bytes) -> TextIO:
     return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
-def lines_of(file: TextIO, source: str, number: int = 1) -> Iterator[Line]:
-    """The lines that hold anything but separators."""
-    while text := file.readline(MAX_LINE_BYTES + 1):
-        if len(text) > MAX_LINE_BYTES:
+def leaves_quote_open(text: str) -> bool:
+    return text.count('"') % 2 == 1 and bool(_OPENS_QUOTE.search(text))
+
+
+def lines_of(file: TextIO, source: str, number: int = 1, longest: int = MAX_LINE_BYTES) -> Iterator[Line]:
+    """The lines that hold anything but separators. A quoted cell may run on, but not over other rows."""
+    opened: Line | None = None
+    while text := file.readline(longest + 1):
+        if len(text) > longest:
             raise DataError(
-                f"{source}, line {number}: longer than {MAX_LINE_BYTES:,} bytes.",
-                "Each line must be one frame.",
+                f"{source}, line {number}: longer than {longest:,} bytes.",
+                "Each line must be one frame. If it is one channel, give --transpose.",
             )
-        if text.replace('""', "").strip(" \t,;\x1a\n").strip():
-            yield Line(number, text.removesuffix("\n"))
+        line = Line(number, text.removesuffix("\n"))
+        if opened and (number - opened.number > MOST_LINES_A_CELL or _LIKE_A_ROW.match(text)):
+            yield opened
+        elif opened:
+            line = Line(opened.number, f"{opened.text.rstrip()} {line.text}")
+        opened = line if leaves_quote_open(line.text) and not COMMENT.match(line.text) else None
+        if not opened and line.text.replace('""', "").strip(" \t,;\x1a").strip():
+            yield line
         number += 1
+    if opened:
+        yield opened
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -87,9 +109,16 @@ def decimal_mark(cells: list[str], separator: str) -> str:
 def to_number(cell: str, decimal: str) -> float:
     """NaN for an empty cell. Infinity for any other that is no number, lest it pass for empty."""
     if not NUMBER.fullmatch(cell):
-        return math.nan if cell.lower() in MISSING else _FLAGS.get(cell.lower(), math.inf)
+        return math.nan if cell.lower() in MISSING else math.inf
     mark = _mark(cell)
     if mark != decimal and AMBIGUOUS.fullmatch(cell):
         return math.inf
     whole, _, decimals = cell.replace("\N{MINUS SIGN}", "-").rpartition(mark or " ")
     return float(re.sub(r"[.,\s']", "", whole) + "." + decimals if mark else decimals)
+
+
+def to_numbers(cells: list[str], decimal: str) -> list[float]:
+    """The distinct cells of a column. True and False are 1 and 0, but not among other numbers."""
+    if all(cell.lower() in ("true", "false", "") for cell in cells):
+        return [float(cell.lower() == "true") if cell else math.nan for cell in cells]
+    return [to_number(cell, decimal) for cell in cells]

@@ -20,6 +20,8 @@ class Role(StrEnum):
     SIGNAL = "signal"
     LABEL = "labels"
     GROUP = "a group or target"
+    TARGET = "a label or a lab result"
+    MARKER = "markers or notes"
     TIME = "time"
     COUNTER = "a counter"
     #: A name such as `t` or `n`, which sensors have too. The values decide.
@@ -42,6 +44,8 @@ class ColumnOptions:
     label: str | None = None
     keep: Sequence[str] = ()
     known: Sequence[str] = ()
+    #: The file has a row for each channel.
+    transpose: bool = False
 
     def is_text(self, index: int, name: str) -> bool:
         """Whether a column's cells must stay as they were written."""
@@ -66,20 +70,33 @@ def as_names(columns: Columns | None) -> list[str]:
 
 
 #: Names of what may be a counter. "index" is a finger too.
-COUNTING = "n|i|no|nr|index|count|samples?|frame|packet|row|ticks?"
+COUNTING = "n|i|(.* )?(no|nr|num|number|index|count|cnt|counter|seq)|samples?|frames?|packet|row|ticks?|scan"
 _ID = "( ?(id|no|nr|num|number|index|idx|name))?"
-_UNIT = "(s|secs?|seconds?|ms|msecs?|millis|milliseconds?|us|usecs?|micros|microseconds?|ns|mins?|minutes?)"
+_SECONDS_IN = {
+    "s|secs?|seconds?": 1.0,
+    "ms|msecs?|millis|milliseconds?": 1e-3,
+    "us|usecs?|micros|microseconds?": 1e-6,
+    "ns": 1e-9,
+    "mins?|minutes?": 60.0,
+    "hours?|hrs?": 3600.0,
+}
+_UNIT = f"({'|'.join(_SECONDS_IN)})"
+# Letter case matters here: mS and uS are conductances.
+_STATED_UNIT = re.compile(rf"[(\[]{_UNIT}[)\]]|[ _]([mu]s)$")
 _ROLES = {
     Role.LABEL: "label|class",
     Role.GROUP: "(subject|participant|person|user|patient|session|group|batch|rep|repetition|trial|take|run"
     f"|recording|day|fold|split|concentration){_ID}",
+    Role.TARGET: f"(label|class|gesture|(re)?stimulus|target|ground truth|category|activity){_ID}"
+    r"|(.* )?(tvc|tvb ?n|cfu|tbars|(viable|plate|bacterial?|microbial|colony) counts?)( .*)?",
+    Role.MARKER: "(event )?(marker|event|trigger|annotation|comment|note|remark)s?( channel)?|status",
     Role.TIME: "((unix|epoch|utc|local|host|device|elapsed|rel|relative|sample|lsl) ?)?"
     f"(time|time ?stamps?|date|date ?time|elapsed|uptime)( (formatted|utc|iso|unix))?(( in)? ?{_UNIT})?"
     f"|t {_UNIT}|millis|micros|seconds|milliseconds|microseconds",
-    Role.COUNTER: "idx|id|counter|n ?seq|seq|sequence|unnamed 0"
+    Role.COUNTER: "idx|id|counter|n ?seq|seq|sequence|unnamed 0|sub ?frame|[a-z]+ id"
     "|(sample|frame|packet|row|seq|sequence) ?(id|no|nr|num|number|index|idx|count|counter)",
-    Role.PERHAPS_CLOCK: f"{COUNTING}|t|ts|epoch|{_UNIT}"
-    r"|.*\b(time|timestamp|clock|zeit|temps|tiempo|tempo)\b.*",
+    Role.PERHAPS_CLOCK: f"{COUNTING}|t|ts|epoch|x value|{_UNIT}|.* (at|secs?|seconds|millis|micros)"
+    r"|.*\b(time|timestamp|stamp|clock|zeit\w*|temps|tiempo|tempo|tijd|czas|время|时间|時間)\b.*",
 }
 _PATTERNS = {role: re.compile(names) for role, names in _ROLES.items()}
 _ENVIRONMENT = re.compile(
@@ -98,7 +115,15 @@ def words(name: str) -> str:
 def role_of(name: str) -> Role:
     """The role that a column of this name has."""
     plain = words(name)
-    return next((role for role, names in _PATTERNS.items() if names.fullmatch(plain)), Role.SIGNAL)
+    otherwise = Role.PERHAPS_CLOCK if _STATED_UNIT.search(name.replace("µ", "u")) else Role.SIGNAL
+    return next((role for role, names in _PATTERNS.items() if names.fullmatch(plain)), otherwise)
+
+
+@lru_cache(maxsize=256)
+def seconds_in(name: str) -> float | None:
+    """The seconds in the unit that a time column's name gives."""
+    unit = match[1] or match[2] if (match := _STATED_UNIT.search(name)) else words(name).rpartition(" ")[2]
+    return next((seconds for names, seconds in _SECONDS_IN.items() if re.fullmatch(names, unit)), None)
 
 
 def is_environment(name: str) -> bool:

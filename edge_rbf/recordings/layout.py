@@ -8,24 +8,33 @@ from dataclasses import dataclass
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.cells import COMMENT, NUMBER, SPACES, Line, decimal_mark, filled, is_word, split
 from edge_rbf.recordings.columns import Role, role_of
+from edge_rbf.recordings.headers import read_header, stated_rate
 from edge_rbf.recordings.sheet import NoFramesError, check_size
 
 _HAS_NUMBER = re.compile(r'(?:^|[,;\t |"])[-+\N{MINUS SIGN}]?\.?\d')
-_UNITS = re.compile(r"[(\[].*[)\]]|[mµμunk]?(?:s|v|a|g|ohms?|ω|pa)|sec|hpa|pp[mb]|°?c|%|%rh|counts?|-|", re.I)
 _ENOUGH_ROWS, _MOST_LINES = 6, 1000
 
 
 @dataclass
 class Layout:
     separator: str
+    decimal: str
     #: Empty when the file has no header.
     header: list[str]
+    #: How many columns there are, and the cells that a row must have: empty notes may be left off its end.
     width: int
+    cells: int
+    #: The cells that every row has room for. A spreadsheet pads its rows out to the furthest note.
+    margin: int
+    #: The columns that hold numbers in the first rows.
+    numeric: list[int]
     #: The number of the line on which the values begin.
     first: int
-    decimal: str
-    #: Comments and titles above the rows.
+    #: The comments, titles and header above them, and the words with which those begin. They may come again.
     notes: list[str]
+    keys: set[str]
+    rate: float | None
+    rates: dict[int, float]
 
 
 def ragged(source: str, line: int, found: int, expected: int, header: bool = True) -> DataError:
@@ -52,7 +61,7 @@ def first_lines(lines: Iterator[Line]) -> list[Line]:
     return first
 
 
-def _separator(texts: list[str]) -> str:
+def find_separator(texts: list[str]) -> str:
     """The separator that leaves the most text in cells that are numbers."""
     present = [s for s in (",", "\t", ";", "|", SPACES) if any(s in text for text in texts)]
     if len(present) < 2:
@@ -92,49 +101,68 @@ def _counts_columns(cells: list[str], below: list[list[str]]) -> bool:
 def find_layout(lines: list[Line], source: str) -> Layout:
     """The layout of the table whose first lines these are."""
     body = [line for line in lines if not COMMENT.match(line.text)]
-    separator = _separator([line.text for line in body[-3:]])
+    separator = find_separator([line.text for line in body[-3:]])
     rows = [split(line.text, separator) for line in body]
     check_size(source, 1, max(map(filled, rows), default=0))
     last = [row for row in rows[-_ENOUGH_ROWS + 1 :] if any(map(NUMBER.fullmatch, row))]
     if not last:
         raise NoFramesError(f"{source} holds no rows of numbers.")
     usual = Counter(map(len, reversed(last))).most_common(1)[0][0]
-    model = next(row for row in reversed(last) if len(row) == usual)
-    numeric = [i for i, cell in enumerate(model) if NUMBER.fullmatch(cell)]
+    last = [row for row in reversed(last) if len(row) == usual]
+    numeric = [i for i, cell in enumerate(min(last, key=filled)) if NUMBER.fullmatch(cell)]
+    start = _first_row(rows, numeric, starts_empty=not any(row[0] for row in last))
+    first, sample = body[start], rows[start:]
+    notes = [line.text for line in lines if line.number < first.number]
+    header, rates = read_header(rows[:start], notes[-1] if notes else "", separator, numeric, usual)
 
-    def is_clean(row: list[str]) -> bool:
-        fits = len(row) > numeric[-1] and any(NUMBER.fullmatch(row[i]) for i in numeric)
-        return fits and not any(is_word(row[i]) for i in numeric) and not _names_a_role(row)
-
-    clean = next((i for i, row in enumerate(rows) if is_clean(row)), len(rows) - 1)
-    start = next((i + 1 for i in reversed(range(clean)) if _is_header(rows[i], numeric)), 0)
-    if _counts_columns(rows[start], rows[start + 1 :]):
-        start += 1
-    sample = rows[start:]
-    notes = [line.text for line in lines if line.number < body[start].number]
-    header = _header(rows[:start], notes, separator, filled(model), usual)
-    width = max(filled(header), *(filled(row) for row in sample if len(row) == usual), 1)
+    lengths = sorted(filled(row) for row in sample if len(row) == usual) or [1]
+    width = max(filled(header), lengths[0] if header else lengths[-1], 1)
+    needed = filled([name * (role_of(name) is not Role.MARKER) for name in header])
     if header and len(header) < width:
-        raise ragged(source, body[start].number, width, len(header))
-    if filled(header) > usual:
-        raise ragged(source, body[start].number, usual, filled(header))
-    first = body[start]
+        raise ragged(source, first.number, width, len(header))
     if start and header and role_of(header[0]) is Role.LABEL:  # Then "#1" is a label, not a comment.
         below = (line for line in lines if body[start - 1].number < line.number < first.number)
         first = next((line for line in below if len(split(line.text, separator)) == width), first)
-    decimal = decimal_mark([cell for row in sample for cell in row], separator)
-    return Layout(separator, header[:width], width, first.number, decimal, notes)
+        notes = [line.text for line in lines if line.number < first.number]
+    starts_with_text = any(is_word(row[0]) for row in last)
+    return Layout(
+        separator,
+        decimal_mark([cell for row in sample for cell in row], separator),
+        header[:width],
+        width,
+        cells=max(needed, min(width, usual)),
+        margin=min(usual, len(header)),
+        numeric=numeric,
+        first=first.number,
+        notes=notes,
+        keys=set() if starts_with_text else {row[0] for row in rows[:start] if is_word(row[0])},
+        rate=stated_rate(notes, separator, header),
+        rates={i: rate for i, rate in rates.items() if 0 < rate < 1e9},
+    )
 
 
-def _header(above: list[list[str]], notes: list[str], separator: str, least: int, most: int) -> list[str]:
-    """The names among the rows and comments above the values, if there are any."""
-    if len(above) > 1 and filled(above[-2]) >= least and all(map(_UNITS.fullmatch, above[-1])):
-        pairs = zip(above[-2], above[-1] + [""] * len(above[-2]), strict=False)
-        return [f"{name} {unit}".strip() if role_of(name) is Role.TIME else name for name, unit in pairs]
-    if above:
-        cells = above[-1]
-        title = filled(cells) == 1 < least or (separator == SPACES and len(cells) != most)
-        return [] if title else cells
-    # numpy.savetxt writes its header as a comment.
-    cells = split(notes[-1].lstrip("#% "), separator) if notes and not re.search("[:=]", notes[-1]) else []
-    return cells if 1 < len(cells) == most and any(map(is_word, cells)) else []
+def _first_row(rows: list[list[str]], numeric: list[int], starts_empty: bool) -> int:
+    """The row under the last header or title that stands above a sound row of values."""
+
+    def is_sound(row: list[str]) -> bool:
+        if len(row) <= numeric[-1] or (starts_empty and row[0]) or _names_a_role(row):
+            return False
+        cells = [row[i] for i in numeric]
+        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells) and not any(
+            map(is_word, cells)
+        )
+
+    sound = next((i for i, row in enumerate(rows) if is_sound(row)), len(rows) - 1)
+    # Settings may have a row of values too, above the real header.
+    if again := next(
+        (i for i in range(sound + 1, len(rows) - 1) if _is_other_header(rows, sound, i, numeric)), 0
+    ):
+        sound = again + 1
+    start = next((i + 1 for i in reversed(range(sound)) if _is_header(rows[i], numeric)), 0)
+    return start + _counts_columns(rows[start], rows[start + 1 :])
+
+
+def _is_other_header(rows: list[list[str]], sound: int, index: int, numeric: list[int]) -> bool:
+    row = rows[index]
+    names = index == sound + 1 and all(map(is_word, row[: filled(row)])) and len(set(row)) > numeric[-1]
+    return names and row not in rows[:sound] and filled(rows[sound]) != filled(row)

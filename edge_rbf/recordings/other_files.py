@@ -1,13 +1,10 @@
-"""The forms that are not lines of text: WAV, .npy, .xlsx, Edge Impulse JSON and BME688 raw data."""
+"""The forms that take little reading: WAV, .npy, Edge Impulse JSON and BME688 raw data."""
 
-import csv
 import io
 import json
-import logging
+import re
 import warnings
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_rbf.errors import DataError
+from edge_rbf.recordings.binary import read_as
+from edge_rbf.recordings.columns import ColumnOptions
 from edge_rbf.recordings.recording import numbered_names
-from edge_rbf.recordings.sheet import (
-    MAX_FILE_BYTES,
-    MAX_PACKED_VALUES,
-    NoFramesError,
-    Sheet,
-    as_texts,
-    check_size,
-)
+from edge_rbf.recordings.sheet import NoFramesError, Sheet, as_texts, check_size
 
-log = logging.getLogger(__name__)
-
-_EXCEL_ROWS = 1 << 20
 _NO_BME_LABEL = "Initial"
-
-
-@contextmanager
-def _as_form(source: str, form: str) -> Iterator[None]:
-    """One message for a damaged file. The libraries raise a dozen kinds of error for that."""
-    try:
-        yield
-    except (DataError, PermissionError):
-        raise
-    except Exception as error:
-        reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200].rstrip(".")
-        raise DataError(f"{source} cannot be read as {form}: {reason}.", "Export it again.") from error
+_DEFAULT_BME_LABEL = re.compile(rf"{_NO_BME_LABEL}|Button [\d+]+|\d+")
 
 
 def _numbered(source: str, form: str, array: NDArray[Any]) -> Sheet:
@@ -55,53 +33,28 @@ def _numbered(source: str, form: str, array: NDArray[Any]) -> Sheet:
     )
 
 
-def read_wav(source: str) -> Sheet:
+def read_wav(source: str, options: ColumnOptions) -> Sheet:
     from scipy.io import wavfile
 
-    with _as_form(source, "WAV"), warnings.catch_warnings(record=True) as caught:
+    with read_as(source, "WAV"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         rate, samples = wavfile.read(io.BytesIO(Path(source).read_bytes()))
-    if any("EOF" in str(warning.message) for warning in caught):
-        log.warning("%s ends before its header says that it does.", source)
     sheet = _numbered(source, "WAV", samples)
     sheet.rate, sheet.signal = float(rate) or None, range(len(sheet.names))
+    if any("EOF" in str(warning.message) for warning in caught):
+        sheet.remarks = [f"{source} ends before its header says that it does."]
     return sheet
 
 
-def read_npy(source: str) -> Sheet:
-    with _as_form(source, ".npy"):
+def read_npy(source: str, options: ColumnOptions) -> Sheet:
+    with read_as(source, ".npy"):
         # Mapped, so that a header which claims more than the file holds costs no memory.
-        return _numbered(source, "NumPy array", np.lib.format.open_memmap(source, mode="r"))
+        array = np.lib.format.open_memmap(source, mode="r")
+        return _numbered(source, "NumPy array", array.T if options.transpose else array)
 
 
-def xlsx_as_csv(source: str) -> bytes:
-    """A workbook's first sheet, line for row, so that it is read by the rules for CSV."""
-    import openpyxl  # type: ignore[import-untyped, unused-ignore]
-
-    data, text = Path(source).read_bytes(), io.StringIO()
-    with _as_form(source, ".xlsx"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About styles and other things that are not read.
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            unpacked = sum(entry.file_size for entry in archive.infolist())
-        if unpacked > min(MAX_FILE_BYTES // 4, max(1 << 24, 100 * len(data))):
-            raise DataError(f"{source} unpacks to {unpacked:,} bytes, which is too much.", "Save it as CSV.")
-        sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
-        if len(sheets) > 1:
-            log.info("%s has %d sheets. Only the first, %r, is read.", source, len(sheets), sheets[0].title)
-        sheets[0].reset_dimensions()  # The size that a sheet claims is often wrong.
-        writer, width = csv.writer(text, lineterminator="\n"), 0
-        for count, row in enumerate(sheets[0].iter_rows(values_only=True), start=1):
-            width = max(width, len(row))
-            check_size(source, count, width, MAX_PACKED_VALUES)
-            if count > _EXCEL_ROWS or text.tell() > MAX_FILE_BYTES // 4:
-                raise DataError(f"{source} is larger than a sheet can be.", "Save it as CSV.")
-            cells = [" ".join(cell.splitlines()) if isinstance(cell, str) else cell for cell in row]
-            writer.writerow(cells + [None] * (width - len(row)) if row else ())
-    return text.getvalue().encode()
-
-
-def read_edge_impulse(source: str) -> Sheet:
-    with _as_form(source, "Edge Impulse JSON"):
+def read_edge_impulse(source: str, options: ColumnOptions) -> Sheet:
+    with read_as(source, "Edge Impulse JSON"):
         document = json.loads(Path(source).read_bytes())
         if not isinstance(document, dict) or "payload" not in document:
             raise NoFramesError(f"{source} is not Edge Impulse JSON: it has no payload.")
@@ -121,15 +74,21 @@ def read_edge_impulse(source: str) -> Sheet:
     return Sheet(source, "Edge Impulse JSON", names, numbers, rate=rate, signal=range(len(names)))
 
 
-def read_bme688(source: str) -> Sheet:
+def read_bme688(source: str, options: ColumnOptions) -> Sheet:
     """One frame for each complete heater cycle of each sensor: its gas resistance at every step."""
     if source.lower().endswith(".bmelabelinfo"):
         raise DataError(f"{source} holds only the names of labels.", "Give the .bmerawdata file beside it.")
-    with _as_form(source, "BME688 raw data"):
+    with read_as(source, "BME688 raw data"):
         document = json.loads(Path(source).read_bytes())
         body = document["rawDataBody"]
         keys = [column["key"] for column in body["dataColumns"]]
-        profiles = document.get("configBody", {}).get("heaterProfiles", [])
+        settings = document.get("configBody", {})
+        used = {s["sensorIndex"]: s["heaterProfile"] for s in settings.get("sensorConfigurations", [])}
+        used = {
+            sensor: used[sensor]
+            for sensor in {row[keys.index("sensor_index")] for row in body["dataBlock"]} & set(used)
+        }
+        profiles = [p for p in settings.get("heaterProfiles", []) if not used or p.get("id") in used.values()]
         steps = max((len(profile["temperatureTimeVectors"]) for profile in profiles), default=10)
         cycles = list(_heater_cycles((dict(zip(keys, row, strict=True)) for row in body["dataBlock"]), steps))
         table = np.array(
@@ -140,13 +99,19 @@ def read_bme688(source: str) -> Sheet:
         extras = {"sensor": [str(cycle[0]["sensor_index"]) for cycle in cycles]}
     if not cycles:
         raise NoFramesError(f"{source} holds no complete heater cycle.")
-    if len(profiles) > 1:
-        log.warning("%s mixes %d heater profiles, whose frames do not compare.", source, len(profiles))
+    # Readings at other heater temperatures are other features, so they cannot share columns.
+    owners = [used.get(cycle[0]["sensor_index"], "") for cycle in cycles]
+    first = min(owners)
+    kept = [owner == first for owner in owners]
     if set(labels) != {_NO_BME_LABEL}:
         extras["label"] = labels
     names = [f"step{i + 1}" for i in range(steps)]
-    texts = {name: as_texts(cells, source) for name, cells in extras.items()}
-    return Sheet(source, "BME688 raw data", names, table, signal=range(steps), extras=texts)
+    texts = {name: as_texts(cells, source)[kept] for name, cells in extras.items()}
+    sheet = Sheet(source, "BME688 raw data", names, table[kept], signal=range(steps), extras=texts)
+    sheet.default_labels = all(map(_DEFAULT_BME_LABEL.fullmatch, set(labels)))
+    if not all(kept):
+        sheet.remarks = [f"Not read in {source}: the sensors with another heater profile than {first}."]
+    return sheet
 
 
 def _heater_cycles(rows: Iterator[dict[str, Any]], steps: int) -> Iterator[list[dict[str, Any]]]:
@@ -169,10 +134,6 @@ def _heater_cycles(rows: Iterator[dict[str, Any]], steps: int) -> Iterator[list[
 def _bme_labels(path: Path) -> dict[int, str]:
     if not path.is_file():
         return {0: _NO_BME_LABEL}
-    with _as_form(str(path), "BME688 label names"):
+    with read_as(str(path), "BME688 label names"):
         entries = json.loads(path.read_bytes())["labelInformation"]
         return {entry["labelTag"]: str(entry["labelName"]) for entry in entries}
-
-
-READERS = {".wav": read_wav, ".npy": read_npy, ".json": read_edge_impulse, ".bmerawdata": read_bme688}
-READERS[".bmelabelinfo"] = read_bme688

@@ -1,5 +1,6 @@
 """Finding the files, and what their paths say: a label, and the fields of a pattern."""
 
+import itertools
 import logging
 import os
 import re
@@ -14,7 +15,7 @@ from edge_rbf.recordings.columns import listing, words
 log = logging.getLogger(__name__)
 
 SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".log", ".dat", ".data", ".libsvm", ".svm")
-SUFFIXES += (".json", ".bmerawdata", ".wav", ".npy", ".xlsx")
+SUFFIXES += (".json", ".bmerawdata", ".wav", ".npy", ".xlsx", ".lvm", ".mat", ".edf", ".bdf")
 _BESIDE_DATA = re.compile(r"~\$|(readme|licen[cs]e)\b|.*\.bmelabelinfo$", re.IGNORECASE)
 #: Words that count or collect recordings, and so name no class.
 _GENERIC = re.compile(
@@ -36,6 +37,8 @@ class Found:
     #: The user named this file, and not just a folder that holds it.
     named: bool = False
     name_label: str | None = None
+    #: The label is the pattern's.
+    by_pattern: bool = False
 
 
 def find_files(paths: Sequence[str], pattern: str | None = None) -> list[Found]:
@@ -45,7 +48,9 @@ def find_files(paths: Sequence[str], pattern: str | None = None) -> list[Found]:
     for given in map(Path, paths):
         files = list(_walk(given)) if given.is_dir() else [(given.parent, given.name)]
         if not files:
-            raise DataError(f"{given} holds no recordings. These are read: {', '.join(SUFFIXES)}.")
+            others = sorted({path.suffix for path in itertools.islice(given.rglob("*.*"), 1000)} - {""})
+            only = f", only files that end in {listing(others, 5)}" * bool(others)
+            raise DataError(f"{given} holds no recordings{only}.", f"These are read: {', '.join(SUFFIXES)}.")
         named = not given.is_dir()
         if named and len(paths) > 1 and _BESIDE_DATA.match(given.name):  # Caught by the shell's *.
             continue
@@ -96,6 +101,14 @@ def _is_generic(name: str) -> bool:
     return bool(parts) and all(map(_GENERIC.fullmatch, parts)) and not _KINDS.fullmatch(text)
 
 
+def names_a_class(title: str) -> bool:
+    """Whether the name of a workbook's sheet may be a label, and does not just count sheets."""
+    return not (
+        _is_generic(title)
+        or re.fullmatch(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha)? ?\d+", words(title))
+    )
+
+
 def _only_counts(name: str, folder: str, several: bool) -> bool:
     """Whether a file's name tells one take from another, and not one class from another."""
     stem, text = name.split(".")[0], words(name.split(".")[0])
@@ -128,7 +141,7 @@ def _apply_pattern(found: dict[str, Found], pattern: str) -> dict[str, Found]:
         if match := expression.search(Path(whole).as_posix()):
             file.fields = dict(zip(names, match.groups(), strict=True))
             if "label" in file.fields:
-                file.label, file.name_label = file.fields.pop("label"), None
+                file.label, file.name_label, file.by_pattern = file.fields.pop("label"), None, True
             matched[whole] = file
     missed = [file for whole, file in found.items() if whole not in matched]
     if not matched or any(file.named for file in missed):

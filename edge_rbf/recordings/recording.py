@@ -1,12 +1,13 @@
 """One stretch of frames from a sensor, or the rows of one table."""
 
 import itertools
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Texts
+from edge_rbf.arrays import Floats, Ints, Texts
 from edge_rbf.errors import DataError
 
 
@@ -15,9 +16,19 @@ def numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"ch{i + 1}" for i in range(count))
 
 
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Names that repeat get a number: x, x (2)."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return unique
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Frames `[time, channel]` and what is known about them."""
+    """Frames `[time, channel]` and what is known about them. A DataFrame's columns name the channels."""
 
     frames: Floats
     label: str | None = None
@@ -42,10 +53,21 @@ class Recording:
     name_label: str | None = None
     #: The indices of the frames that follow lost ones, in rising order. Nothing may be joined across them.
     gaps: tuple[int, ...] = ()
+    #: Where frames of `source` were left out on purpose, counted as `start` is, and how many.
+    skipped: tuple[tuple[int, int], ...] = ()
 
     def __post_init__(self) -> None:
         where = self.source or "A recording"
-        frames = np.asarray(self.frames, dtype=np.float64)
+        names = list(getattr(self.frames, "columns", ()))
+        if not self.channels and any(isinstance(name, str) for name in names):
+            object.__setattr__(self, "channels", tuple(unique_names(map(str, names))))
+        try:
+            frames = np.asarray(self.frames, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                f"{where} holds more than rows of numbers: {str(error)[:100]}.",
+                "Give only its channels as frames.",
+            ) from error
         if frames.ndim not in (1, 2):
             raise DataError(f"{where} has shape {frames.shape}, but frames are [time, channel].")
         frames = frames[:, None] if frames.ndim == 1 else frames
@@ -75,6 +97,12 @@ class Recording:
             start=self.start + first,
             gaps=tuple(gap - first for gap in self.gaps),
         )
+
+    def in_source(self, indices: Ints) -> Ints:
+        """Where these frames are in `source`."""
+        places, counts = np.array(self.skipped, dtype=np.int64).reshape(-1, 2).T
+        before: Ints = np.append(0, counts.cumsum())[np.searchsorted(places, self.start + indices, "right")]
+        return self.start + indices + before
 
     def runs(self) -> list["Recording"]:
         """One recording for each run of frames that share a label."""

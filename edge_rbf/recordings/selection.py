@@ -9,11 +9,14 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Texts
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.clocks import clock_by_values
+from edge_rbf.recordings import leaks
+from edge_rbf.recordings.clocks import TELLING_FRAMES, clock_by_values, is_steady
 from edge_rbf.recordings.columns import ColumnOptions, Role, find_by_name, listing, role_of, words
 from edge_rbf.recordings.sheet import Sheet
 
 log = logging.getLogger(__name__)
+
+_MOST_IN_A_NOTE = 5
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Selection:
     #: The channels are the model's, in its order.
     matched: bool = False
     labels: Texts | None = None
+    #: The label that the file's path gives.
+    path_label: str = ""
     columns: dict[str, Texts] = field(default_factory=dict)
 
     @property
@@ -50,29 +55,61 @@ class Selection:
             raise DataError(
                 f"{sheet.source} has no signal column: {listing(reasons)}.", "Pick some with --channels."
             )
-        frames = sheet.numbers.reshape(-1)[: len(sheet) * len(signal)].reshape(-1, len(signal))
+        frames = sheet.numbers.reshape(-1)[: self._length() * len(signal)].reshape(-1, len(signal))
         step = max(1, 32_768 // len(signal))
         for start in range(0, len(frames), step):
-            block = sheet.numbers[start : start + step].take(signal, axis=1)
+            block = sheet.numbers[start : min(start + step, len(frames))].take(signal, axis=1)
             if not np.isfinite(block).all():
                 row, place = np.argwhere(~np.isfinite(block))[0].tolist()
                 raise _not_a_number(sheet, start + row, signal[place])
             frames[start : start + step] = block
         return frames
 
+    def _length(self) -> int:
+        """The rows in which the channels have values. Other columns may be longer, as may one with its own clock."""
+        numbers, signal = self.sheet.numbers, self.signal
+        if not np.isnan(numbers[-1, signal]).any():
+            return len(numbers)
+        ends = {i: len(numbers) - int(np.isnan(numbers[::-1, i]).argmin()) for i in range(numbers.shape[1])}
+        shortest = min(ends[i] for i in signal)
+        clocks = [ends[i] for i, role in self.left_out.items() if role is Role.TIME]
+        return shortest if shortest in clocks else max(ends[i] for i in signal)
 
-def select(sheets: Sequence[Sheet], options: ColumnOptions) -> list[Selection]:
+
+def select(
+    sheets: Sequence[Sheet], options: ColumnOptions, path_labels: Sequence[str] = ()
+) -> list[Selection]:
     """The files decide together, so that they end up alike."""
     for name in options.ignore if not options.known else ():
-        if all(sheet.find(name) is None for sheet in sheets):
+        if all(sheet.find(name) is None and name not in sheet.parts for sheet in sheets):
             need_column(sheets[0], name)
     selections = [_by_names(sheet, options) for sheet in sheets]
-    _by_values(selections)
-    first, plain = selections[0], (Role.TIME, Role.COUNTER, Role.GROUP)
-    unused = [f"{first.sheet.names[i]} ({role})" for i, role in first.left_out.items() if role in plain]
-    if unused and not first.fixed:
-        log.info("Not used as signal: %s.", listing(unused))
+    for selection, label in zip(selections, path_labels, strict=False):
+        selection.path_label = label
+    _by_values(selections, guess_labels=bool(path_labels) and not options.keep)
+    for selection in selections:
+        if selection.matched and selection.sheet.signal is None and len(selection.sheet) >= TELLING_FRAMES:
+            require_no_clock(selection.sheet, selection.signal)
+    _tell(selections)
     return selections
+
+
+def require_no_clock(sheet: Sheet, channels: Sequence[int]) -> bool:
+    """Columns with no names are taken for a model's channels by their count alone, and that may be chance.
+
+    False while there are too few frames to tell.
+    """
+    roles = {i: clock_by_values(sheet, i) for i in channels if sheet.numbered}
+    for i, role in roles.items():
+        # Further along, a sensor that drifts is likelier than a clock.
+        if role is Role.COUNTER or (role is Role.TIME and i in (0, len(sheet.names) - 1)):
+            raise DataError(
+                f"Column {i + 1} of {sheet.source} is {role}, which leaves {len(channels) - 1} channels for a model "
+                f"of {len(channels)}.",
+                "Use the model's own sensor, or name the columns with --channels.",
+            )
+    doubtful = (i for i, role in roles.items() if role is None and len(sheet) > 2)
+    return len(sheet) >= TELLING_FRAMES or not any(is_steady(np.diff(sheet.numbers[:, i])) for i in doubtful)
 
 
 def need_column(sheet: Sheet, name: str) -> int:
@@ -90,10 +127,11 @@ def _by_names(sheet: Sheet, options: ColumnOptions) -> Selection:
     roles = {} if sheet.numbered else {i: role_of(name) for i, name in enumerate(sheet.names)}
     roles = {i: role for i, role in roles.items() if role not in (Role.SIGNAL, Role.PERHAPS_CLOCK)}
     known = find_by_name(sheet.names, options.known, sheet.numbered) if options.known else None
-    if chosen := dict.fromkeys([need_column(sheet, name) for name in options.channels] or known or []):
-        other = Role.NOT_CHOSEN if options.channels else Role.NOT_IN_MODEL
+    asked = [need_column(sheet, name) for name in options.channels if name not in sheet.parts]
+    if chosen := dict.fromkeys(asked or known or []):
+        other = Role.NOT_CHOSEN if asked else Role.NOT_IN_MODEL
         left_out = {i: roles.get(i, other) for i in everything if i not in chosen}
-        selection = Selection(sheet, list(chosen), left_out, fixed=True, matched=not options.channels)
+        selection = Selection(sheet, list(chosen), left_out, fixed=True, matched=not asked)
     else:
         others = set() if sheet.signal is None else set(everything) - set(sheet.signal)
         selection = Selection(sheet, everything, dict.fromkeys(sorted(others), Role.NOT_SIGNAL) | roles)
@@ -117,8 +155,11 @@ def _find_labels(selection: Selection, options: ColumnOptions) -> None:
     selection.labels = selection.columns.pop("label", None)
     named = [i for i, role in selection.left_out.items() if role is Role.LABEL]
     index = min(named, key=lambda i: words(sheet.names[i]) != "label", default=None)  # before "class"
-    if asked is not None and asked.casefold() in sheet.extras:
+    if asked == "sheet" and sheet.title and sheet.find(asked) is None:
+        selection.labels, index = np.full(len(sheet), sheet.title), None
+    elif asked is not None and asked.casefold() in sheet.extras:
         selection.labels, index = sheet.extras[asked.casefold()], None
+        selection.columns.pop(asked.casefold(), None)
     # A model may be run on files that have no labels.
     elif asked is not None and (not options.known or sheet.find(asked) is not None):
         index = need_column(sheet, asked)
@@ -128,8 +169,8 @@ def _find_labels(selection: Selection, options: ColumnOptions) -> None:
         selection.labels = labels if labels[0] or (labels != "").any() else None
 
 
-def _by_values(selections: list[Selection]) -> None:
-    """Leave out text, clocks and empty columns."""
+def _by_values(selections: list[Selection], guess_labels: bool) -> None:
+    """Leave out text, clocks, empty columns, and those that hold the answer."""
     same: dict[tuple[str, int], list[tuple[Selection, int]]] = defaultdict(list)
     for selection in selections:
         sheet = selection.sheet
@@ -140,20 +181,36 @@ def _by_values(selections: list[Selection]) -> None:
             unused = role in (Role.NOT_CHOSEN, Role.NOT_IN_MODEL) and sheet.signal is None
             if unused and (clock := clock_by_values(sheet, i)) in (Role.TIME, Role.COUNTER):
                 selection.left_out[i] = clock
-    noted: dict[str, list[str]] = defaultdict(list)
     for places in same.values():
-        for (selection, i), role in zip(places, roles := _why_not_signal(places), strict=False):
+        for (selection, i), role in zip(places, _why_not_signal(places), strict=False):
             selection.left_out[i] = role
-        if roles:
-            (selection, i), role = min(
-                zip(places, roles, strict=True), key=lambda p: p[1] is Role.EMPTY_ELSEWHERE
-            )
-            reason = f"{role} in {selection.sheet.source}" if role is Role.EMPTY else role
-            noted[reason].append(selection.sheet.names[i])
-    for reason, names in noted.items():
-        advice = " If it holds the labels, name it with --label-column." * (reason == Role.TEXT)
-        if reason not in (Role.TIME, Role.COUNTER):
-            log.warning("Not used as signal: %s (%s).%s", listing(names), reason, advice)
+    signals = {id(selection): selection.signal for selection in selections}
+    for places in same.values():
+        if guess_labels and all(i not in s.left_out and s.sheet.signal is None for s, i in places):
+            columns = [
+                leaks.Column(s.sheet, i, signals[id(s)], s.path_label if s.labels is None else s.labels)
+                for s, i in places
+            ]
+            if leaks.gives_label_away(columns) or leaks.is_class_number(columns):
+                for selection, i in places:
+                    selection.left_out[i] = Role.TARGET
+
+
+def _tell(selections: list[Selection]) -> None:
+    """Say once what was left out unasked. Only clocks, groups and markers are to be expected."""
+    names: dict[Role, dict[str, str]] = defaultdict(dict)
+    for selection in selections:
+        for i, role in () if selection.fixed else sorted(selection.left_out.items()):
+            names[role].setdefault(selection.sheet.names[i], selection.sheet.source)
+    plain = (Role.TIME, Role.COUNTER, Role.GROUP, Role.MARKER)
+    if expected := [f"{name} ({role})" for role in plain for name in names[role]]:
+        log.info("Not used as signal: %s.", listing(expected))
+    for role in (Role.TEXT, Role.TARGET, Role.EMPTY, Role.EMPTY_IN_A_CLASS):
+        if found := names[role]:
+            where = f" in {next(iter(found.values()))}" * (role is Role.EMPTY)
+            unlabelled = role in (Role.TEXT, Role.TARGET) and selections[0].labels is None
+            advice = " If it holds the labels, name it with --label-column." * unlabelled
+            log.warning("Not used as signal: %s (%s%s).%s", listing(list(found)), role, where, advice)
 
 
 def _why_not_signal(places: list[tuple[Selection, int]]) -> list[Role]:
@@ -171,9 +228,12 @@ def _why_not_signal(places: list[tuple[Selection, int]]) -> list[Role]:
 
 
 def _emptiness(column: Floats, labels: Texts | None) -> Role | None:
-    if (labels is None and column[0] == column[0]) or not (missing := np.isnan(column)).any():
+    if (labels is None and column[0] == column[0] and column[-1] == column[-1]) or not (
+        missing := np.isnan(column)
+    ).any():
         return None
-    if missing.all():
+    # A few cells at most are a note in the margin.
+    if np.count_nonzero(~missing) <= min(_MOST_IN_A_NOTE, len(column) // 10):
         return Role.EMPTY
     if labels is None or missing.sum() < 2 or np.isin(labels[~missing], np.unique(labels[missing])).any():
         return None

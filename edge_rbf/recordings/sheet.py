@@ -1,6 +1,6 @@
 """What every form of file is read into, before any column has been chosen. Also the limits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,7 +13,7 @@ MAX_FILE_BYTES = 1 << 30
 MAX_LINE_BYTES = 1 << 20
 MAX_COLUMNS = 16_400  # a model's 16,384, and room for labels, clocks and groups
 MAX_VALUES = 1 << 28
-#: For forms in which a few bytes can stand for a huge table: libsvm and .xlsx.
+#: For forms in which a few bytes can stand for a huge table: libsvm and .xlsx; and for transposing text.
 MAX_PACKED_VALUES = 1 << 25
 MAX_LABEL_LENGTH = 256
 #: Enough rows to judge a column by. Looking at more would only slow the reading of large files.
@@ -39,12 +39,26 @@ class Sheet:
     texts: dict[int, Texts] = field(default_factory=dict)
     #: The rate that the file states.
     rate: float | None = None
+    #: The rate of each column, where the file states them one by one.
+    rates: Mapping[int, float] = field(default_factory=dict)
     #: Which columns are signal, for a form that says so.
     signal: Sequence[int] | None = None
     #: Columns that stand beside the numbered ones, as libsvm's labels do.
     extras: dict[str, Texts] = field(default_factory=dict)
-    #: When each frame arrived, in seconds, for a log that shows it.
-    arrivals: Floats | None = None
+    #: The time of each frame and its name, where that is no column, as with a log's time stamps.
+    clock: tuple[Floats, str] | None = None
+    #: The rows that the file itself says follow lost ones.
+    gaps: Sequence[int] = ()
+    #: Its name in a workbook.
+    title: str = ""
+    #: Names among the options that were taken to choose a file's variables, and so name no column.
+    parts: Sequence[str] = ()
+    #: What the file says of the whole recording.
+    fields: Mapping[str, str] = field(default_factory=dict)
+    #: The labels are a tool's defaults, which say less than a path may.
+    default_labels: bool = False
+    #: Warnings to give if the file is read this way.
+    remarks: Sequence[str] = ()
     #: For a row and a column: the line in the file, and the cell as it was written.
     find_cell: Callable[[int, int], tuple[int, str]] | None = None
 
@@ -67,10 +81,7 @@ class Sheet:
 
     def text(self, index: int) -> Texts:
         """A column of labels or groups."""
-        if index in self.texts:
-            return self.texts[index]
-        values, codes = np.unique(self.numbers[:, index], return_inverse=True)
-        return as_texts([repr(value).removesuffix(".0") for value in values.tolist()], self.source)[codes]
+        return self.texts[index] if index in self.texts else numbers_as_texts(self.numbers[:, index])
 
 
 def check_size(source: str, rows: int, columns: int, most: int = MAX_VALUES) -> None:
@@ -78,7 +89,7 @@ def check_size(source: str, rows: int, columns: int, most: int = MAX_VALUES) -> 
     if columns > MAX_COLUMNS:
         raise DataError(
             f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.",
-            "Each row must be one frame or sample, and each column one channel.",
+            "Each row must be one frame or sample, and each column one channel. If not, give --transpose.",
         )
     if rows * columns > most:
         raise DataError(
@@ -99,3 +110,10 @@ def as_texts(cells: Sequence[str], source: str) -> Texts:
         if "\N{REPLACEMENT CHARACTER}" in text:
             raise DataError(f"{source}: the label or group {text!r} is not UTF-8.", "Save the file as UTF-8.")
     return np.array(stripped, dtype=np.str_)
+
+
+def numbers_as_texts(numbers: Floats) -> Texts:
+    values, codes = np.unique(numbers, return_inverse=True)
+    return np.array(["" if value != value else repr(value).removesuffix(".0") for value in values.tolist()])[
+        codes
+    ]

@@ -1,65 +1,83 @@
 """Which kind of text a file holds: a table, an instrument's export, a serial log or libsvm rows."""
 
-import itertools
+import csv
+import io
 import json
-import logging
 import re
 from pathlib import Path
 
 import numpy as np
 
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.cells import COMMENT, SPACES, lines_of, open_text
+from edge_rbf.recordings.binary import refuse_if_binary
+from edge_rbf.recordings.cells import COMMENT, SPACES, filled, lines_of, open_text, split
 from edge_rbf.recordings.columns import ColumnOptions
 from edge_rbf.recordings.delimited import read_table
-from edge_rbf.recordings.layout import Layout, find_layout, first_lines
+from edge_rbf.recordings.layout import find_layout, find_separator, first_lines, ragged
 from edge_rbf.recordings.libsvm import is_libsvm, read_libsvm
-from edge_rbf.recordings.sheet import Sheet
-from edge_rbf.recordings.text_frames import TextFrames, form_of
+from edge_rbf.recordings.serial_logs import is_log, read_log
+from edge_rbf.recordings.sheet import MAX_FILE_BYTES, MAX_PACKED_VALUES, NoFramesError, Sheet, check_size
 
-log = logging.getLogger(__name__)
-
-# A bare "rate" must begin its line, or a baud rate or a flow rate would pass for it.
-_RATE = re.compile(
-    r"(?:^[#%\s\"]*(?:rate|fs)|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?))"
-    r"(?:[ _]?[(\[]?(k?)hz[)\]]?)?[\s:=,;\"]+(\d+(?:\.\d+|,\d{1,2}\b)?(?:e[-+]?\d+)?)(?!,?\d)\s*(k?)",
-    re.IGNORECASE,
-)
+_LOOKED_AT = 30
 
 
 def read_text(content: Path | bytes, source: str, options: ColumnOptions) -> Sheet:
-    """Read any of the forms that are text."""
-    suffix = Path(source).suffix.lower()
+    """Read any of the forms that are text. Bytes are a workbook's sheet."""
+    suffix = Path(source).suffix.lower() if isinstance(content, Path) else ".csv"
+    try:
+        if not options.transpose:
+            return _read(content, source, suffix, options)
+        sheet = _read(_transposed(content, source), f"{source} (transposed)", ".csv", options)
+        sheet.source, sheet.find_cell = source, None
+        return sheet
+    except DataError:
+        with open_text(content) as file:
+            refuse_if_binary(source, file.read(4096))
+        raise
+
+
+def _read(content: Path | bytes, source: str, suffix: str, options: ColumnOptions) -> Sheet:
     with open_text(content) as file:
         lines = first_lines(lines_of(file, source))
-    rows = [line.text for line in lines if not COMMENT.match(line.text)]
+    opening = [line.text for line in lines]
+    rows = [text for text in opening if not COMMENT.match(text)]
     if is_libsvm(rows[-3:]):
         return read_libsvm(content, source)
-    marked = sum(bool(form_of(row.encode())) for row in rows[-30:] if ":" in row)
-    if (
-        marked
-        and (3 * marked > len(rows[-30:]) or len(lines) > 100)
-        and (sheet := _read_log(content, source))
-    ):
-        return sheet
-
-    # What a spreadsheet wrote must be right; what a terminal saved has banners and broken lines in it.
-    may_be_log = suffix not in (".csv", ".tsv", ".xlsx")
-    layout = None
+    layout, fault = None, None
     try:
         layout = find_layout(lines, source)
+        rows = [line.text for line in lines if line.number >= layout.first and not COMMENT.match(line.text)]
+    except DataError as error:
+        fault = error
+    # What a spreadsheet wrote must be right; what a terminal saved has banners and broken lines in it.
+    may_be_log = suffix not in (".csv", ".tsv")
+    if not options.label and is_log(rows[-_LOOKED_AT:], layout, from_spreadsheet=not may_be_log):
+        if sheet := read_log(content, source, opening):
+            return sheet
+        raise NoFramesError(
+            f"{source} has no lines that agree on their values. One of them is {rows[-1][:80]!r}."
+        )
+    try:
+        if layout is None:
+            raise fault or NoFramesError(f"{source} holds no rows of numbers.")
         sure_header = len(layout.header) > 1 and layout.separator != SPACES
         may_be_log &= suffix == ".log" or not (sure_header or any(map(COMMENT.match, layout.notes)))
+        may_be_log &= not options.label
         table = read_table(content, layout, source, options)
-    except DataError:
-        if may_be_log and (sheet := _read_log(content, source, layout)):
+    except DataError as error:
+        if may_be_log and (sheet := read_log(content, source, opening)):
             return sheet
-        if any("\0" in row for row in rows):
-            raise DataError(f"{source} is not UTF-8 text.", "Save it as CSV in UTF-8.") from None
+        if isinstance(error, NoFramesError) and rows:
+            raise NoFramesError(
+                f"{source} holds no rows of numbers. One of its lines is {rows[-1][:80]!r}."
+            ) from None
         raise
-    if may_be_log and (_has_holes(table) or (suffix == ".log" and not layout.header)):
-        table = _read_log(content, source, layout) or table
-    _apply_notes(table, layout.notes)
+    if may_be_log and (_has_holes(table) or (suffix == ".log" and not layout.header and not table.texts)):
+        table = read_log(content, source, opening) or table
+    if layout.notes and "OpenBCI" in layout.notes[0]:
+        _open_bci(table, layout.notes)
+    elif len(layout.notes) > 1 and "OpenSignals" in layout.notes[0]:
+        _open_signals(table, layout.notes[1])
     return table
 
 
@@ -68,51 +86,24 @@ def _has_holes(sheet: Sheet) -> bool:
     return bool((finite.any(axis=0) & ~finite.all(axis=0)).any())
 
 
-def _read_log(content: Path | bytes, source: str, layout: Layout | None = None) -> Sheet | None:
-    """A saved serial log, if that is what most of it is."""
-    parser = TextFrames(settle=50)
-    blocks, times = [], []
+def _transposed(content: Path | bytes, source: str) -> bytes:
+    """A table with its rows as columns. Comments and titles stay above it."""
     with open_text(content) as file:
-        for text in itertools.chain(iter(lambda: file.read(1 << 20), ""), [""]):
-            if len(frames := parser.feed(text.encode()) if text else parser.finish()):
-                blocks.append(frames)
-                times.append(np.array(parser.times))
-    count = sum(map(len, blocks))
-    if not count or (
-        parser.numbered and (count < 2 or count < parser.skipped / 10 or count < 2 * parser.lost)
-    ):
-        return None
-    if parser.lost:
-        log.warning(
-            "%s was read as a serial log: %d lines skipped, and frames lost in %s, first at line %d.",
-            source,
-            parser.skipped,
-            "1 place" if parser.lost == 1 else f"{parser.lost} places",
-            parser.first_damaged,
-        )
-    elif parser.skipped:
-        log.info("%s was read as a serial log: %d lines skipped.", source, parser.skipped)
-    sheet = Sheet(source, f"serial log ({parser.form})", parser.channels, np.concatenate(blocks))
-    sheet.numbered, sheet.arrivals = parser.numbered, np.concatenate(times)
-    if (
-        parser.numbered
-        and layout
-        and layout.separator != SPACES
-        and 1 < len(set(layout.header)) == len(sheet.names)
-    ):
-        sheet.names, sheet.numbered = layout.header, False
-    return sheet
-
-
-def _apply_notes(sheet: Sheet, notes: list[str]) -> None:
-    """Take what the lines above the rows say about the rate and the columns."""
-    for note in notes:
-        if (match := _RATE.search(note[:500])) and 0 < (rate := float(match[2].replace(",", "."))) < 1e9:
-            sheet.rate = rate * (1000 if match[1] or match[3] else 1)
-    if notes and "OpenBCI" in notes[0]:
-        _open_bci(sheet, notes)
-    elif len(notes) > 1 and "OpenSignals" in notes[0]:
-        _open_signals(sheet, notes[1])
+        lines = list(lines_of(file, source, longest=MAX_FILE_BYTES))
+    body = [line for line in lines if not COMMENT.match(line.text)]
+    separator = find_separator([line.text[:4000] for line in body[-3:]])
+    check_size(source, sum(line.text.count(separator) for line in body), 1, MAX_PACKED_VALUES)
+    rows = {line.number: split(line.text, separator) for line in body}
+    length = max(map(filled, rows.values()), default=0)
+    first = next((number for number, row in rows.items() if 2 * filled(row) > length), 0)
+    for number, row in rows.items():
+        if number >= first and len(row) < length:
+            raise ragged(source, number, len(row), length, header=False)
+    text = io.StringIO()
+    text.writelines(f"# {line.text}\n" for line in lines if line.number < first)
+    columns = (row[:length] for number, row in rows.items() if number >= first)
+    csv.writer(text, delimiter=";" if separator == ";" else "\t").writerows(zip(*columns, strict=True))
+    return text.getvalue().encode()
 
 
 def _open_bci(sheet: Sheet, notes: list[str]) -> None:

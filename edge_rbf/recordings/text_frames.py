@@ -1,122 +1,143 @@
-"""Frames from the text that a board prints: plain numbers, Serial Plotter pairs or Teleplot points."""
+"""Frames from the text that a board prints, live or in a saved log."""
 
 import itertools
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.recordings.recording import numbered_names
+from edge_rbf.recordings.recording import numbered_names, unique_names
+from edge_rbf.recordings.serial_line import MAX_LINE_BYTES, PLAIN, TELEPLOT, SerialLine, Shape, parse_line
 
-MAX_LINE_BYTES = 4096
-PLAIN, PLOTTER, TELEPLOT = "plain numbers", "Serial Plotter", "Teleplot"
-
-_NUMBER = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ovf))"
-_NAME = rb"[^\x00-\x1f:,|>]{1,64}+"
-# Two commas in a row are no separator: a value is missing between them.
-_BETWEEN = rb"(?:[ \t]*+[,;][ \t]*+|[ \t]++)"
-_STAMP = re.compile(rb"(\d\d):(\d\d):(\d\d[.:]\d{3}) -> ?")
-_PLAIN = re.compile(rb"%b(?:%b%b)*+[,;]?" % (_NUMBER, _BETWEEN, _NUMBER))
-_PAIR = re.compile(rb"(%b): *+(%b)(?:%b|$)" % (_NAME, _NUMBER, _BETWEEN))
-_PAIRS = re.compile(rb"(?:%b)++" % _PAIR.pattern)
-_POINT = re.compile(
-    rb">(%b)(?:,%b)?:(?:(\d++\.?\d*+):)? *+(%b)(?:\xc2?\xa7[^|>]*+)?(?:\|(?!.*(?:xy|\bt\b))[a-z,]*+)?"
-    % (_NAME, _NAME, _NUMBER)
-)
-_DAMAGE = re.compile(rb"[\x00-\x08\x0e-\x1a]|\b(?:nan|inf|ovf)\b")
-_COMMAS_TO_SPACES = bytes.maketrans(b",;", b"  ")
+#: This many damaged lines in a row are an outage. Fewer do less harm than restarting the filters would.
+OUTAGE_LINES = 32
+#: A number in a name that takes this many values counts lines, and not channels.
+_MOST_NUMBERED_NAMES = 40
+#: Banners have numbers in them too, so it takes ten such lines to say as much as one of plain values.
+_PROSE_WEIGHT = 0.1
+_DAMAGE = re.compile(r"[\x00-\x08\x0e-\x1a]|\b(?:nan|inf|ovf)\b", re.IGNORECASE)
 
 
-class _Line(NamedTuple):
-    form: str  # Empty for a line that is none of the forms.
-    names: tuple[bytes, ...]
-    values: Sequence[bytes]
-    seconds: float
-    text: bytes
+class _Survey:
+    """The first lines of a stream, and what they say of its layout."""
+
+    def __init__(self) -> None:
+        #: Each line's number, its text as it came, and its reading.
+        self.lines: list[tuple[int, str, SerialLine]] = []
+        self.evidence: dict[Shape, float] = defaultdict(float)
+        self.readings: dict[Shape, set[Shape | None]] = defaultdict(set)
+        self._last: dict[Shape, str] = {}
+
+    def add(self, number: int, raw: str, line: SerialLine) -> None:
+        self.lines.append((number, raw, line))
+        if line.other_shape:
+            self.readings[line.other_shape].add(line.shape)
+        # A sensor that is warming up may print a few lines of "nan", or count down. Neither shows its layout.
+        if (shape := line.shape) and not (shape.form == PLAIN and _DAMAGE.search(line.text)):
+            value, before = line.values[0].rstrip("."), self._last.get(shape, "")
+            lone = len(shape.fields) == 1 and shape.form != TELEPLOT and any(shape.fields[0])
+            if not (lone and value.isdigit() and before.isdigit() and abs(int(value) - int(before)) == 1):
+                self.evidence[shape] += _PROSE_WEIGHT if shape.prose else 1
+            self._last[shape] = value
+
+    def cycle(self) -> list[Shape]:
+        """The shapes of the lines that make up one frame, in their order."""
+        likeliest = max(self.evidence, key=self.evidence.__getitem__)
+        lines = [line for _, _, line in self.lines]
+        since = itertools.dropwhile(lambda line: line.shape != likeliest, lines)
+        seen = Counter(line.shape for line in since if line.shape and line.shape in self.evidence)
+        common = [shape for shape, count in seen.items() if count >= 0.75 * max(seen.values())]
+        if len(lines) < 8 or max(seen.values()) == 1:  # Too short to tell a banner by its being rare.
+            common = [shape for shape in common if not shape.prose or likeliest.prose]
+        if points := [shape for shape in common if shape.form == TELEPLOT]:
+            return _in_turn(lines, points)
+        # Lines with no name cannot be told apart, so there is only one kind.
+        unnamed = [shape for shape in common if not any(field.name for field in shape.fields)]
+        widest = max(unnamed, key=lambda shape: len(shape.fields), default=None)
+        return _in_turn(lines, [shape for shape in common if shape not in unnamed or shape == widest])
 
 
-def _parse(text: bytes) -> _Line:
-    seconds = math.nan
-    if len(text) > MAX_LINE_BYTES:
-        return _Line("", (), (), seconds, b"\0")
-    if stamp := _STAMP.match(text):
-        seconds = int(stamp[1]) * 3600 + int(stamp[2]) * 60 + float(stamp[3].replace(b":", b"."))
-        text = text[stamp.end() :]
-    text = text.strip()
-    if point := _POINT.fullmatch(text):
-        return _Line(
-            TELEPLOT, (point[1],), (point[3],), float(point[2]) / 1000 if point[2] else seconds, text
-        )
-    if _PLAIN.fullmatch(text):
-        return _Line(PLAIN, (), text.translate(_COMMAS_TO_SPACES).split(), seconds, text)
-    if _PAIRS.fullmatch(text):
-        names, values = zip(*_PAIR.findall(text), strict=True)
-        return _Line(PLOTTER, names, values, seconds, text)
-    return _Line("", (), (), seconds, text)
+def _in_turn(lines: list[SerialLine], shapes: list[Shape]) -> list[Shape]:
+    """Listening may begin in the middle of a frame. Names that count, a pause or an empty line show its start."""
+    order = list(dict.fromkeys(line.shape for line in lines if line.shape and line.shape in shapes))
+    pauses = dict.fromkeys(order, 0.0)
+    for before, line in itertools.pairwise(lines):
+        if line.shape and line.shape in pauses:
+            pause = line.seconds[0] - before.seconds[0] if any(map(str.isalnum, before.text)) else 1e9
+            pauses[line.shape] += pause if pause > 0 else 0
+    turn = order.index(max(order, key=pauses.__getitem__))
+    names = [shape.fields[0].name for shape in order]
+    counted = sorted(names, key=lambda name: (len(name), name))
+    first = names.index(counted[0])
+    alike = len({re.sub(r"\d+|.$", "", name) for name in names}) == 1
+    if alike and names[first:] + names[:first] == counted and not (len(names) == 2 and any(pauses.values())):
+        turn = first
+    return order[turn:] + order[:turn]
 
 
-def form_of(line: bytes) -> str:
-    """The form of one line, if no table could have it: it names its values or has the IDE's time stamp."""
-    parsed = _parse(line)
-    return parsed.form if parsed.names or not math.isnan(parsed.seconds) else ""
-
-
-def _in_turn(points: list[_Line]) -> tuple[bytes, ...]:
-    """The order of channels that come one a line, although listening may begin in the middle of a frame."""
-    names = list(dict.fromkeys(point.names[0] for point in points))
-    pauses = dict.fromkeys(names, 0.0)
-    for before, point in itertools.pairwise(points):
-        pauses[point.names[0]] = max(pauses[point.names[0]], point.seconds - before.seconds)
-    first = max(names, key=pauses.__getitem__)
-    ordered = sorted(names, key=lambda name: (len(name), name))
-    turn = names.index(ordered[0])
-    if names[turn:] + names[:turn] != ordered or (len(names) == 2 and pauses[first]):
-        turn = names.index(first)
-    return tuple(names[turn:] + names[:turn])
+def _channel_names(cycle: Sequence[Shape]) -> list[str]:
+    """A value with no name shares the one before it, as in "acc: 1, 2, 3"."""
+    names: list[str] = []
+    for shape in cycle:
+        shared = [""]
+        for field in shape.fields:
+            shared.append(field.name or shared[-1])
+        for name, run in itertools.groupby(shared[1:]):
+            count = len(list(run))
+            if not name:
+                names += numbered_names(len(names) + count)[len(names) :]
+            elif count > 1:
+                names += [f"{name} {i + 1}" for i in range(count)]
+            else:
+                names.append(f"ch{name}" if name.isdigit() else name)
+    return unique_names(names)
 
 
 class TextFrames:
     """Turns a stream of bytes into frames. The result never depends on how the bytes were chunked.
 
-    The first layout (form, names and count of values) to occur `settle` times is the stream's for good.
-    The frames before that are held back, not lost. After that, a line that does not fit is skipped whole.
+    Once a shape of line has come `settle` times, it and those that take turns with it are the stream's layout
+    for good. The frames before that are held back, not lost. After that, a line that does not fit is skipped whole.
     """
 
     def __init__(self, settle: int = 4) -> None:
         #: The form and the channels' names. Both are empty until the layout is known.
         self.form = ""
         self.channels: tuple[str, ...] = ()
+        #: Whether the stream gives its channels no names.
+        self.numbered = True
         #: Lines that gave no frame, for any reason.
         self.skipped = 0
         #: Places where frames were lost, because a line was damaged or held nan, inf or ovf.
         self.lost = 0
         #: The number of the first damaged line, or 0.
         self.first_damaged = 0
+        #: The first line among the frames that had numbers of its own, which were not read.
+        self.unread = ""
         #: For the frames that were last returned: the index of each that follows damage, and how many lines.
         self.gaps: dict[int, int] = {}
         #: For the same frames: their time stamps in seconds, or NaN.
         self.times: list[float] = []
         self._settle = settle
         self._tail = b""
+        self._last_line = self._name_alone = ""
         self._after_return = False
         self._lines = 0
-        self._held: list[tuple[int, _Line]] = []
-        self._seen: Counter[tuple[str, tuple[bytes, ...], int]] = Counter()
-        self._names: tuple[bytes, ...] = ()
-        self._one_a_line = False
-        self._partial: list[bytes] = []
+        self._survey = _Survey()
+        self._numbered_names = True
+        self._cycle: list[Shape] = []
+        self._partial: list[SerialLine] = []
         self._started = False
         self._damaged = 0
         self._values: list[float] = []
 
     @property
-    def numbered(self) -> bool:
-        """Whether the stream gives its channels no names."""
-        return not self._names
+    def example(self) -> str:
+        """A line that was received, to show when none gives frames."""
+        return (self._last_line or self._tail.decode(errors="replace"))[:80]
 
     def feed(self, data: bytes) -> Floats:
         """The frames `[n, channels]` that these bytes complete."""
@@ -128,108 +149,156 @@ class TextFrames:
             self._tail = tail[: MAX_LINE_BYTES + 1]
             for raw in lines:
                 self._lines += 1
-                if self.form:
-                    self._take(self._lines, _parse(raw))
-                else:
-                    self._hold(_parse(raw))
+                self._read(self._lines, raw.decode(errors="replace") if len(raw) <= MAX_LINE_BYTES else "\0")
         return self._frames()
 
     def finish(self) -> Floats:
         """At the end of a stream, the frames still held back. A last line with no end may be cut: it goes."""
         self.gaps, self.times, self._values = {}, [], []
-        if not self.form and self._seen:
+        survey = self._survey
+        if (
+            max(map(len, survey.readings.values()), default=0) > 2
+            and max(survey.evidence.values(), default=0) <= 1
+        ):
+            self._read_again_with_plain_names()
+        if self._survey.evidence:
             self._choose_layout()
-        self.skipped += bool(self._tail) + len(self._partial) + len(self._held)
-        self._tail, self._partial, self._held = b"", [], []
+        self.skipped += bool(self._tail) + len(self._partial) + len(self._survey.lines)
+        self._tail, self._partial, self._survey = b"", [], _Survey()
         return self._frames()
 
     def _frames(self) -> Floats:
         return np.array(self._values, dtype=np.float64).reshape(len(self.times), len(self.channels))
 
-    def _hold(self, line: _Line) -> None:
-        # Nothing shows whether a first line of plain numbers has lost its first digits.
-        if (self._lines == 1 and line.form == PLAIN) or not (line.form or self._held):
+    def _read(self, number: int, raw: str) -> None:
+        line = parse_line(raw, self._numbered_names)
+        if self._name_alone:  # Printed by println, so that its value is on the next line.
+            name, self._name_alone = self._name_alone, ""
+            if line.shape and len(line.values) == 1 and line.shape.form == PLAIN:
+                raw = f"{name} {line.text}"
+                line = parse_line(raw, self._numbered_names)._replace(seconds=line.seconds)
+            else:
+                self._skip(number - 1, SerialLine(name))
+        if not line.shape and line.text.endswith((":", "=")):
+            self._name_alone = line.text
+        elif self.form:
+            self._take(number, line)
+        else:
+            self._hold(number, raw, line)
+
+    def _hold(self, number: int, raw: str, line: SerialLine) -> None:
+        self._last_line = raw.strip() or self._last_line
+        survey = self._survey
+        # Nothing shows whether a first line has lost its first digits, unless something stands before them.
+        cut = (
+            number == 1
+            and line.values
+            and raw.lstrip().startswith(line.values[0])
+            and math.isnan(line.seconds[0])
+        )
+        if cut or not (line.shape or survey.lines):
             self.skipped += 1
             return
-        self._held.append((self._lines, line))
-        # A sensor that is warming up may print a few lines of "nan", which say nothing of its layout.
-        junk = line.form == PLAIN and _DAMAGE.search(line.text.lower())
-        if line.form and not junk and len(set(line.names)) == len(line.names):
-            layout = (line.form, line.names, len(line.values))
-            self._seen[layout] += 1
-            if self._seen[layout] >= self._settle:
-                self._choose_layout()
-        if len(self._held) > 256 * self._settle:  # Noise, as at a wrong baud rate: start again.
-            self.skipped += len(self._held)
-            self._held.clear()
-            self._seen.clear()
+        survey.add(number, raw, line)
+        if line.other_shape and len(survey.readings[line.other_shape]) > _MOST_NUMBERED_NAMES:
+            self._read_again_with_plain_names()
+        elif line.shape and survey.evidence.get(line.shape, 0) >= self._settle - 1e-9:
+            self._choose_layout()
+        elif len(survey.lines) > 256 * self._settle:  # Noise, as at a wrong baud rate: start again.
+            self.skipped += len(survey.lines)
+            self._survey, self._numbered_names = _Survey(), True
+
+    def _read_again_with_plain_names(self) -> None:
+        lines, self._survey, self._numbered_names = self._survey.lines, _Survey(), False
+        for number, raw, _ in lines:
+            self._read(number, raw)
 
     def _choose_layout(self) -> None:
-        most = max(self._seen.values())
-        common = [layout for layout, count in self._seen.items() if count >= max(0.75 * most, 1)]
-        self.form, self._names, width = max(common, key=lambda layout: (layout[0] == TELEPLOT, layout[2]))
-        self._one_a_line = len(self._names) == 1
-        if self._one_a_line:
-            wanted = {names for form, names, _ in common if form == self.form}
-            self._names = _in_turn([p for _, p in self._held if p.form == self.form and p.names in wanted])
-        texts = [name.decode(errors="replace").strip() for name in self._names]
-        self.channels = tuple(f"ch{t}" if t.isdigit() else t for t in texts) or numbered_names(width)
-        held, self._held = self._held, []
-        self._seen.clear()
-        for number, line in held:
+        self._cycle = cycle = self._survey.cycle()
+        self.numbered = len(cycle) == 1 and cycle[0].form == PLAIN
+        self.form = max(cycle, key=lambda shape: shape.form != PLAIN).form
+        self.channels = (
+            numbered_names(len(cycle[0].fields)) if self.numbered else tuple(_channel_names(cycle))
+        )
+        lines, self._survey = self._survey.lines, _Survey()
+        for number, _, line in lines:
             self._take(number, line)
 
-    def _take(self, number: int, line: _Line) -> None:
-        if line.form != self.form:
-            self._skip(number, self._looks_damaged(line.text))
-        elif self._one_a_line:
-            self._take_point(number, line)
-        elif line.names == self._names and len(line.values) == len(self.channels):
-            self._emit(number, line.values, line.seconds)
-        elif line.names and sorted(line.names) == sorted(self._names):
-            self._emit(number, [line.values[line.names.index(name)] for name in self._names], line.seconds)
-        else:
-            self._skip(number, self.numbered or self._looks_damaged(line.text))
-
-    def _take_point(self, number: int, line: _Line) -> None:
-        if len(line.names) > 1 or line.names[0] not in self._names:
-            self._skip(number, self._looks_damaged(line.text))
-            return
-        if line.names[0] != self._names[len(self._partial)]:
-            self._skip(number, True, len(self._partial))
-            self._partial = []
-            if line.names[0] != self._names[0]:
-                self.skipped += 1
+    def _take(self, number: int, line: SerialLine) -> None:
+        cycle, partial = self._cycle, self._partial
+        if line.shape != cycle[len(partial)]:
+            line = self._in_order(line)
+            if line.shape not in cycle:
+                self._skip(number, line)
                 return
-        self._partial.append(line.values[0])
-        if len(self._partial) == len(self._names):
-            self._emit(number, self._partial, line.seconds)
-            self._partial = []
+            if line.shape != cycle[len(partial)]:
+                self._lose(number, len(partial) + (line.shape != cycle[0]))
+                partial.clear()
+                if line.shape != cycle[0]:
+                    return
+        partial.append(line)
+        if len(partial) == len(cycle):
+            self._emit(number, partial)
+            partial.clear()
 
-    def _looks_damaged(self, text: bytes) -> bool:
+    def _in_order(self, line: SerialLine) -> SerialLine:
+        """Named values may come in any order, and a remark may stand beside plain ones."""
+        for shape in self._cycle if line.shape else ():
+            fields = line.shape.fields if line.shape else ()
+            if fields == shape.fields:
+                return line._replace(shape=shape)
+            if (
+                len(set(fields)) == len(fields)
+                and sorted(fields) == sorted(shape.fields)
+                and not self.numbered
+            ):
+                return line._replace(shape=shape, values=[line.values[fields.index(f)] for f in shape.fields])
+        return line
+
+    def _skip(self, number: int, line: SerialLine) -> None:
+        if self._looks_damaged(line):
+            self._lose(number, 1)
+        else:
+            self.skipped += 1
+            if self._started and not self.unread and re.search(r"(?<![^\W\d])\d", line.text):
+                self.unread = line.text[:80]
+
+    def _looks_damaged(self, line: SerialLine) -> bool:
         """Whether a line was meant to be a frame. Banners and log text take the place of none."""
-        if self._names:
-            return b"\0" in text or any(name + b":" in text for name in self._names)
-        digits, letters = len(re.findall(rb"\d", text)), len(re.findall(rb"[A-Za-z]", text))
-        return bool(_DAMAGE.search(text)) or (digits > 0 and letters <= max(1, digits // 4))
+        text = line.text
+        if names := [field.name for shape in self._cycle for field in shape.fields if field.name]:
+            return "\0" in text or any(
+                re.search(rf"(?<!\w){re.escape(n)}[\"' ]*[:=,\d]", text) for n in names
+            )
+        digits, letters = len(re.findall(r"\d", text)), len(re.findall(r"[A-Za-z]", text))
+        plain = line.shape and not any(field.name for field in line.shape.fields) and not line.shape.prose
+        return bool(plain or _DAMAGE.search(text)) or (digits > 0 and letters <= max(1, digits // 4))
 
-    def _skip(self, number: int, damaged: bool, lines: int = 1) -> None:
+    def _lose(self, number: int, lines: int) -> None:
         self.skipped += lines
-        if damaged and self._started:
+        if self._started:
             self.lost += not self._damaged
             self._damaged += 1
             self.first_damaged = self.first_damaged or number
 
-    def _emit(self, number: int, texts: Sequence[bytes], seconds: float) -> None:
+    def _emit(self, number: int, lines: list[SerialLine]) -> None:
+        seconds = lines[-1].seconds
         try:
-            values = list(map(float, texts))
+            if len(seconds) > 1:  # Teleplot, with several frames' values on each line.
+                values = [
+                    float(value)
+                    for frame in zip(*(line.values for line in lines), strict=True)
+                    for value in frame
+                ]
+            else:
+                values = [float(value) for line in lines for value in line.values]
         except ValueError:  # Arduino prints "ovf" for a number that is too large.
             values = [math.nan]
-        if not math.isfinite(sum(values)):
-            self._skip(number, True, len(texts) if self._one_a_line else 1)
+        if not math.isfinite(sum(values)) or len(values) != len(seconds) * len(self.channels):
+            self._lose(number, len(lines))
             return
         if self._damaged:
             self.gaps[len(self.times)] = self._damaged
         self._started, self._damaged = True, 0
         self._values += values
-        self.times.append(seconds)
+        self.times += seconds

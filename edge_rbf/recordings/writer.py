@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,9 @@ from numpy.typing import ArrayLike
 from edge_rbf.errors import DataError, EdgeRbfError
 from edge_rbf.files import PathLike
 from edge_rbf.recordings.recording import numbered_names
+
+#: A comment that stands where frames were lost.
+GAP_LINE = "# gap"
 
 
 def _rate_line(rate: float | None) -> bytes:
@@ -36,22 +39,35 @@ class RecordingWriter:
             for number in itertools.count(1):
                 self.path = Path(folder) / f"{number:03}.csv"
                 try:
-                    self._file = self.path.open("xb")
+                    self._file = self.path.open("xb", buffering=0)
                 except FileExistsError:
                     continue
                 break
-            self._file.write(_rate_line(rate) + header.getvalue().encode())
+            self._write(_rate_line(rate) + header.getvalue().encode())
 
-    def append(self, frames: ArrayLike) -> None:
-        """Add frames `[n, channels]`, and hand them to the operating system at once."""
+    def append(self, frames: ArrayLike, gaps: Iterable[int] = ()) -> None:
+        """Add frames `[n, channels]` at once. `gaps` has the indices of those that follow lost ones."""
         block = np.asarray(frames, dtype=np.float64)
         if block.size and (block.ndim != 2 or block.shape[1] != self._width):
             raise DataError(f"{self.path} has {self._width} channels, but got frames of shape {block.shape}.")
         lines = [",".join(repr(value).removesuffix(".0") for value in row) + "\n" for row in block.tolist()]
+        for index in gaps:
+            lines[index] = f"{GAP_LINE}\n{lines[index]}"
         with self._writing():
-            self._file.write("".join(lines).encode())
-            self._file.flush()
+            self._write("".join(lines).encode())
         self.count += len(lines)
+
+    def _write(self, lines: bytes) -> None:
+        """All of them or none, since a full disk may stop a line in the middle of a number."""
+        end = self._file.tell()
+        try:
+            while lines:
+                lines = lines[self._file.write(lines) :]
+        except OSError:
+            self._file.truncate(self._file.seek(end))
+            if not self.count:
+                self.close()
+            raise
 
     def close(self, rate: float | None = None) -> None:
         """Finish the file, with the measured `rate` if there is one. A file with no frames is removed."""

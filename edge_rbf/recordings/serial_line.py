@@ -1,0 +1,178 @@
+"""One line that a board printed: an optional time stamp, then values, each with an optional name and unit."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from edge_rbf.recordings.cells import UNIT, is_word
+from edge_rbf.recordings.timing import seconds_of_day
+
+MAX_LINE_BYTES = 4096
+PLAIN, NAMED, TELEPLOT = "plain numbers", "named values", "Teleplot"
+
+_NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ovf)(?![^\W\d]))"
+# The digits of MQ135, MQ-135, PM2.5 and m/s^2 are no values.
+_VALUE = re.compile(rf"(?<![\w.^-])({_NUMBER})")
+_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.](?:\d\d?|[A-Za-z]{3})[-.]\d{4})"
+_AFTER_STAMP = r"[\])]?(?: *<[a-z]{3}>)? *(?:->|[-:|>,;\t](?= )|[:|>,;\t])? *"
+# A comma or a colon stands before a fraction only if no other value follows at once.
+_STAMP = re.compile(
+    rf"(?<![\d.:])[\[(]?(?:{_DATE}[ T_,;\t-]+|[A-Z][a-z]{{2}} +\d\d? )?"
+    r"(\d\d?:\d\d:\d\d(?:\.\d++|[,:]\d{3}(?=[ \t\]>]))?|(?<=\[)\d\d:\d\d\.\d++)(?!\d)"
+    rf"(?:,\d{{3}}(?=\]))?(?: ?[AaPp][Mm]\b)?(?:Z|[-+]\d\d:?\d\d(?![\d.]))?{_AFTER_STAMP}"
+)
+_MAY_HAVE_STAMP = re.compile(r":\d\d[:.]")
+#: A date alone, or the level and the milliseconds with which ESP-IDF begins a line.
+_OTHER_STAMP = re.compile(rf"[IWEDV] \((\d+)\) |\[?{_DATE}(?![\d.]){_AFTER_STAMP}")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_TELEPLOT = re.compile(
+    rf">([^\x00-\x1f:,|>]{{1,64}}+)(?:,[^:|>]*+)?:((?:(?:\d++\.?\d*+:)? *+{_NUMBER}(?:;|(?![^§\ufffd|])))++)"
+    r"(?:[§\ufffd][^|>]*+)?(\|[a-z,]*+)?"
+)
+_DECIMAL_COMMAS = re.compile(r"(?:[-+]?\d++(?:,\d++)?+ ?; ?)++[-+]?\d++(?:,\d++)?+;?")
+_SEPARATOR = re.compile(r"[,;|\t]")
+_NAME = re.compile(r"[\w\ufffd](?:.*[\w\ufffd)\]%])?")
+_WORD_VALUE = re.compile(r"\S+[:=][^\W\d]\w*(?: +|$)(?![:=])")
+_ASSIGNS = re.compile(r"[:=][\s\"'\[({]*$")
+# What is left of a number that is not one: 1.2.3, 12-34, 0x1F. Two commas in a row have lost a value.
+_BROKEN = re.compile(r"^(?:[-.]\d|x[\da-fA-F])|[\x00-\x08\x0a-\x1f]")
+_EMPTY_CELL = re.compile(r"[,;]\s*[,;]")
+
+
+class Field(NamedTuple):
+    name: str
+    unit: str
+
+
+class Shape(NamedTuple):
+    """All of a line but its values. Lines of one shape hold the same channels."""
+
+    form: str
+    fields: tuple[Field, ...]
+    #: A colon or an equals sign joins a name to a value, as in no table.
+    assigned: bool = False
+    #: It reads like a sentence with a number in it.
+    prose: bool = False
+
+
+class SerialLine(NamedTuple):
+    #: Without its time stamp.
+    text: str
+    #: None for a line that holds no values, or a broken one.
+    shape: Shape | None = None
+    #: One for each field. Teleplot may send those of several frames at once.
+    values: Sequence[str] = ()
+    #: For each frame; NaN without a time stamp.
+    seconds: Sequence[float] = (math.nan,)
+    #: What `shape` would be if no number were part of a name.
+    other_shape: Shape | None = None
+
+
+def without_stamp(text: str) -> tuple[str, float]:
+    """A line without the time that a terminal or a logger gave it, and that time in seconds."""
+    text = (_COLOUR.sub("", text) if "\x1b" in text else text).strip()
+    if _MAY_HAVE_STAMP.search(text) and (stamp := _STAMP.search(text)):
+        rest = text[: stamp.start()] + text[stamp.end() :]
+        if any(map(str.isalnum, rest)) or stamp[0] != stamp[1]:  # Else it may be values, split by colons.
+            return rest, seconds_of_day(stamp[1])
+    if stamp := _OTHER_STAMP.match(text):
+        return text[stamp.end() :], int(stamp[1]) / 1000 if stamp[1] else math.nan
+    return text, math.nan
+
+
+def parse_line(raw: str, numbered_names: bool = True) -> SerialLine:
+    """With `numbered_names`, the 2 of "Sensor 2: 512" is part of a name. Without, it is a value."""
+    if len(raw) > MAX_LINE_BYTES:
+        return SerialLine("\0")
+    text, seconds = without_stamp(raw)
+    if text[:1] == ">" and (point := _TELEPLOT.fullmatch(text)):
+        if {"xy", "t"} & set((point[3] or "|")[1:].split(",")):  # A plot of pairs, or text.
+            return SerialLine(text)
+        times, _, values = zip(
+            *(part.rpartition(":") for part in point[2].rstrip(";").split(";")), strict=True
+        )
+        shape = Shape(TELEPLOT, (Field(point[1].strip(), ""),), True)
+        return SerialLine(text, shape, values, [float(time) / 1000 if time else seconds for time in times])
+    parts = _VALUE.split(text.replace(",", ".") if ";" in text and _DECIMAL_COMMAS.fullmatch(text) else text)
+    plain, indices = _shape(tuple(parts[::2]))
+    if not (indices and numbered_names):
+        return SerialLine(text, plain, parts[1::2], (seconds,))
+    for i in reversed(indices):
+        # After a word it may be a part's number, as in MQ 135. Alone it can only count channels.
+        if parts[i].isdigit() and len(parts[i]) <= (4 if parts[i - 1].rstrip(" #([")[-1:].isalpha() else 2):
+            parts[i - 1 : i + 2] = ["".join(parts[i - 1 : i + 2])]
+    return SerialLine(text, _shape(tuple(parts[::2]))[0], parts[1::2], (seconds,), plain)
+
+
+@lru_cache(maxsize=512)
+def _shape(texts: tuple[str, ...]) -> tuple[Shape | None, list[int]]:
+    """From the texts round a line's numbers: its shape, and where among its parts a number may be in a name."""
+    count, inner = len(texts) - 1, texts[1:-1]
+    if not count or any(map(_BROKEN.search, texts)) or any(map(_EMPTY_CELL.search, inner)):
+        return None, []
+    assigned = [bool(_ASSIGNS.search(text)) for text in texts[:-1]]
+    names, units = [_name(_SEPARATOR.sub(" ", texts[0]))], []
+    for text, assigns in zip(inner, assigned[1:], strict=True):
+        unit, name = _unit_and_name(text, assigns, names_alone=bool(names[0]) and not assigned[0])
+        units.append(unit)
+        names.append(name)
+    # A word after several values is a remark, such as a label. After one it may be the rest of a sentence.
+    last = _WORD_VALUE.sub("", _SEPARATOR.split(texts[-1])[0])
+    units.append(last.strip() if count == 1 or last[:1] != " " or UNIT.fullmatch(last.strip()) else "")
+    is_assigned = any(assigns and name for assigns, name in zip(assigned, names, strict=True))
+    wordy = any(texts) if count == 1 else any(" " in name for name in names) or (any(names) and not names[0])
+    form = NAMED if any(names[1:]) or (count == 1 and names[0]) else PLAIN
+    shape = Shape(form, tuple(map(Field, names, units)), is_assigned, wordy and not is_assigned)
+    colons_only = count > 2 and set(inner) == {":"}
+    ends_a_name = (i for i in range(count - 1) if re.fullmatch(r"[^,;|\t:=]*[:=][\s\"'\[({]*", texts[i + 1]))
+    return shape, [
+        2 * i + 1 for i in ends_a_name if not (assigned[i] or colons_only) and _may_index(texts, i)
+    ]
+
+
+def _may_index(texts: tuple[str, ...], i: int) -> bool:
+    """A number is in a name if it follows a word, or stands right before the colon."""
+    return texts[i].rstrip(" #([")[-1:].isalpha() or not any(map(str.isalpha, texts[i + 1]))
+
+
+def _name(text: str) -> str:
+    text = re.sub(r"[\s\"':={}]+", " ", _WORD_VALUE.sub("", text))
+    return match[0] if (match := _NAME.search(text)) else ""
+
+
+def _unit_and_name(text: str, assigns: bool, names_alone: bool) -> tuple[str, str]:
+    """The text between two values holds the unit of the first and the name of the second."""
+    first, *others = _SEPARATOR.split(text)
+    if others:
+        # A name may have a cell of its own: "x:<tab>1" or "x,1".
+        cells = [first, *others] if assigns else others
+        name = (
+            next(filter(None, map(_name, reversed(cells))), "")
+            if assigns or names_alone
+            else _name(others[-1])
+        )
+        return "" if name and name == _name(first) else _WORD_VALUE.sub("", first).strip(), name
+    parts = _ASSIGNS.sub("", text).split()
+    glued = text[:1] != " "
+    if len(parts) == 1 and (assigns or (names_alone and not glued)):
+        return "", _name(text)
+    size = next(
+        (n for n in (2, 1) if len(parts) >= n + assigns and UNIT.fullmatch(" ".join(parts[:n]))), int(glued)
+    )
+    return " ".join(parts[:size]), _name(" ".join(parts[size:]))
+
+
+def headers(lines: Iterable[str], width: int, spaces: bool = True) -> Iterator[list[str]]:
+    """Many sketches print the columns' names once, and then plain numbers. These lines may be that one.
+
+    Words with only spaces between them are more often a banner, so they count only with `spaces`.
+    """
+    for line in lines:
+        text = without_stamp(line)[0].lstrip("#% ").rstrip(",;")
+        between = " +" if spaces and not _SEPARATOR.search(text) else r"\s*[,;|\t]\s*"
+        names = [name.strip("\"'") for name in re.split(between, text)]
+        sound = (name.isprintable() and is_word(name) and "\ufffd" not in name for name in names)
+        if len(names) == len(set(names)) == width and all(sound):
+            yield names

@@ -1,0 +1,153 @@
+"""The rate of a file's channels, from what it states or from its clocks."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_rbf.arrays import Floats, Texts
+from edge_rbf.errors import DataError
+from edge_rbf.recordings.clocks import RATES_AGREE_WITHIN, TIME_OF_DAY
+from edge_rbf.recordings.columns import Role, listing, seconds_in, words
+from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
+
+#: Drivers and terminals hand over what they hold sooner than this. A longer silence is a pause.
+_LONGEST_BURST_SECONDS = 2.0
+_SHORTEST_SECONDS = 0.03
+#: The name for times of day, once they are numbers.
+TIME_OF_ARRIVAL = "time of day (s)"
+
+
+class Timing(NamedTuple):
+    rate: float
+    #: The unit that was assumed, when the column does not tell.
+    assumed: str = ""
+
+    def doubt(self, given: float | None) -> str:
+        """What a user who gave this rate, or none, should know."""
+        if given is None:
+            guess = f"In {self.assumed} it gives {self.rate:g} Hz; if that is wrong, give --rate."
+            return f"has a time column with no unit. {guess}" if self.assumed else ""
+        scales = (1, 1e3, 1e-3, 1e6) if self.assumed else (1,)
+        agree = any(abs(self.rate * scale / given - 1) <= RATES_AGREE_WITHIN for scale in scales)
+        return "" if agree else f"was recorded at {self.rate:g} Hz, but is read at {given:g} Hz."
+
+
+def channel_timing(sheet: Sheet, signal: Sequence[int], roles: Mapping[int, Role]) -> Timing | None:
+    """The one rate of these channels. Those of different rates are refused."""
+    times = sorted(i for i, role in roles.items() if role is Role.TIME)
+    own = {i: Timing(sheet.rates[i]) for i in signal if i in sheet.rates} or _own_clocks(sheet, signal, times)
+    if own:
+        _require_one_rate(sheet, own)
+        return next(iter(own.values()))
+    if sheet.rate:
+        return Timing(sheet.rate)
+    clocks = [(sheet.texts.get(i, sheet.numbers[:, i]), sheet.names[i]) for i in times]
+    clocks += [sheet.clock] if sheet.clock else []
+    if len(clocks) > 1:  # The finest first.
+        clocks.sort(key=lambda clock: -len(np.unique(clock[0][:SAMPLE_ROWS])))
+    timings = [timing for clock in clocks if (timing := _timing(*clock))]
+    return min(timings, key=lambda timing: bool(timing.assumed), default=None)
+
+
+def _own_clocks(sheet: Sheet, signal: Sequence[int], times: list[int]) -> dict[int, Timing]:
+    """Where clocks and channels take turns, each channel goes by the clock on its left."""
+    times = [i for i in times if i not in sheet.texts and i + 1 not in times and i + 1 < len(sheet.names)]
+    if sheet.signal is not None or len(times) < 2 or len({seconds_in(sheet.names[i]) for i in times}) > 1:
+        return {}
+    timings = {i: timing for i in times if (timing := _timing(sheet.numbers[:, i], sheet.names[i]))}
+    if len({timing.assumed for timing in timings.values()}) != 1:
+        return {}
+    clocks = {i: max((time for time in times if time < i), default=-1) for i in signal}
+    return {i: timings[clock] for i, clock in clocks.items() if clock in timings}
+
+
+def _require_one_rate(sheet: Sheet, timings: dict[int, Timing]) -> None:
+    groups: dict[float, list[int]] = defaultdict(list)
+    for i, (rate, _) in timings.items():
+        groups[next((other for other in groups if abs(rate / other - 1) < 0.005), rate)].append(i)
+    if len(groups) > 1:
+        parts = [
+            f"{listing([sheet.names[i] for i in group], 4)} at {rate:g} Hz" for rate, group in groups.items()
+        ]
+        example = ",".join(str(i + 1) for i in groups[max(groups)][:16])
+        raise DataError(
+            f"{sheet.source} has channels of different rates: {'; '.join(parts[:6])}.",
+            f"Pick those of one rate, as in --channels {example}.",
+        )
+
+
+def _timing(column: Floats | Texts, name: str) -> Timing | None:
+    """The rate that a time column gives, if it gives one."""
+    if column.dtype.kind == "U":
+        cells = column[:SAMPLE_ROWS].tolist()
+        parsed = {cell: seconds_of_day(cell) for cell in set(cells)}
+        return _timing(np.array([parsed[cell] for cell in cells]), TIME_OF_ARRIVAL)
+    values = np.asarray(column[:SAMPLE_ROWS], np.float64)
+    values = values[np.isfinite(values)]
+    steps = np.diff(values)
+    rises = np.sort(steps[steps > 0])
+    if not len(rises) or np.count_nonzero(steps < 0) > max(1, 0.1 * len(steps)) - (len(steps) < 4):
+        return None
+    unit, assumed = _unit(name, float(values[0]), rises[len(rises) // 2], whole=not (values % 1).any())
+    if unit is None:
+        return None
+    # A computer's clock says when frames arrived, and these all came in one burst.
+    if (
+        (values[0] * unit > 1e9 or name == TIME_OF_ARRIVAL)
+        and len(steps) >= 8
+        and np.ptp(values) * unit < _SHORTEST_SECONDS
+    ):
+        return None
+    pause = max(_LONGEST_BURST_SECONDS / unit, 5 * rises[int(0.9 * (len(rises) - 1))])
+    if not (period := _period(steps[(steps >= 0) & (steps <= pause)])):
+        return None
+    rate = 1 / (period * unit)
+    # Clocks jitter, and files from one sensor should agree on its rate.
+    return Timing(float(round(rate) if abs(rate - round(rate)) < 1e-3 * rate else f"{rate:.6g}"), assumed)
+
+
+def seconds_of_day(text: str) -> float:
+    if not (match := TIME_OF_DAY.search(text)):
+        return np.nan
+    first, second, third, fraction = match.groups()
+    # With a fraction, two parts are minutes and seconds, as a spreadsheet shows them.
+    hours, minutes, seconds = (0, first, second) if fraction and not third else (first, second, third or 0)
+    return int(hours) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction or 0}")
+
+
+def _period(steps: Floats) -> float | None:
+    """The time between frames, in spite of lost frames, stalls, coarse clocks and bursts."""
+    usual, total = np.sort(steps)[(len(steps) - 1) // 2], steps.sum()
+    even = steps[np.abs(steps - usual) < 0.1 * usual]
+    if len(even) > 0.8 * len(steps) and even.sum() > 0.25 * total:
+        # On a steady clock a double step is a lost frame, unless a step is the least that the clock can show.
+        coarse = any(abs(usual / tick - 1) < 1e-3 for tick in (1, 1e-3)) and steps.max() < 2.5 * usual
+        return float((steps if coarse else steps[np.abs(steps - usual) < 0.75 * usual]).mean())
+    # Frames that came in a burst say nothing of when they were taken. Count them from one long step to another.
+    ticks = np.flatnonzero(steps > total / len(steps) / 2)
+    if len(ticks) < 2:
+        return float(total / len(steps)) if len(steps) < 8 and steps.all() else None
+    cuts = ticks[np.unique(np.linspace(0, len(ticks) - 1, min(9, 2 + len(ticks) // 4)).round().astype(int))]
+    spans, counts = np.diff(steps.cumsum()[cuts]), np.diff(cuts)
+    periods = spans / counts
+    typical = np.abs(np.log(periods / np.sort(periods)[(len(periods) - 1) // 2])) < np.log(1.5)
+    return float(spans[typical].sum() / counts[typical].sum())
+
+
+def _unit(name: str, start: float, step: float, whole: bool) -> tuple[float | None, str]:
+    """Seconds in one unit of a time column, and the unit's name if it is a guess."""
+    if seconds := seconds_in(name):
+        return seconds, ""
+    for seconds in (1.0, 1e-3, 1e-6, 1e-9):
+        if 1e9 < start * seconds < 4e9 and step * seconds < 1e4:  # Counted from 1970.
+            return seconds, ""
+    if 36_526 < start < 73_051 and not whole and (step < 1e-3 or "date" in words(name)):
+        return 86_400.0, "days"  # A spreadsheet's date, between the years 2000 and 2100.
+    if words(name) in ("timestamp", "time stamp") and step >= 0.02:  # Edge Impulse's form.
+        return 1e-3, "" if step > 1 else "milliseconds"
+    if step < 2:
+        # 0, 1, 2 is as likely to be an e-nose's seconds as EMG's milliseconds.
+        return (None, "") if whole else (1.0, "seconds")
+    return 1e-3, "milliseconds"
