@@ -1,11 +1,12 @@
 """Wild values: the few readings, such as a spike or a -9999, that lie far beyond all the others."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Flags, Floats, Ints
 
 #: A wild value is this many times further from its group's median than any that is not. The tail of a real
 #: signal, however heavy, has no such gap.
@@ -13,8 +14,11 @@ _GAP = 6
 _FEW = 20  # With about this many values that vary, or fewer, a gap comes by chance and must be wider.
 _WILD_ROW = 1 / 4  # Where this share of a row is wild, the rest of it is no reading either.
 _SENTINEL_WIDTH = 3  # Fewer columns can be equal by chance.
-_MEDIAN_ROWS = 1000
-_BLOCK_VALUES = 2**22
+_MEDIAN_ROWS = 20_000  # Medians come from about this many rows in all,
+_FEWEST_ROWS = 32  # and from no fewer than this of a group's in a block.
+_BLOCK_VALUES = 2**18
+#: Rows, and the group of each.
+_Blocks = list[tuple[Floats, Ints]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,72 +43,76 @@ def wild_values(values: Floats, groups: Ints) -> Wild:
 
 
 def wild_in_parts(parts: Sequence[Floats], groups: Sequence[Ints]) -> list[Wild]:
-    """The same for rows that come in parts, without joining more than a few columns at a time."""
-    codes, width = np.concatenate(groups), parts[0].shape[1]
-    starts = np.cumsum([0, *map(len, parts)])
-    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    some = [rows[:: 1 + len(rows) // _MEDIAN_ROWS].copy() for rows in members]
-    del members
-    step, medians, found = max(_BLOCK_VALUES // len(codes), 1), [], []
-    for first in range(0, width, step):
-        block = np.concatenate([part[:, first : first + step] for part in parts])
-        medians.append(_medians(block, some))
-        found.append(_beyond_gap(block, medians[-1][codes]) + np.array([0, first]))
-    cells = np.concatenate(found)
-    rows, counts = np.unique(cells[:, 0], return_counts=True)
-    sentinels = _sentinel_rows(parts)
-    # Where they are half of a group or more, that is what the group reads.
-    sentinels = sentinels[
-        2 * np.bincount(codes[sentinels])[codes[sentinels]] < np.bincount(codes)[codes[sentinels]]
+    """The same for rows that come in parts. They are worked through in blocks, and never joined."""
+    starts, step = np.cumsum([0, *map(len, parts)]), max(_BLOCK_VALUES // parts[0].shape[1], 256)
+    blocks = [
+        (part[first : first + step], codes[first : first + step])
+        for part, codes in zip(parts, groups, strict=True)
+        for first in range(0, len(part), step)
     ]
-    whole = np.union1d(rows[counts >= max(_WILD_ROW * width, 2)], sentinels)[:, None] * width + np.arange(
-        width
-    )
-    rows, columns = np.divmod(np.union1d(cells[:, 0] * width + cells[:, 1], whole), width)
-    stand_ins = np.hstack(medians)[codes[rows], columns]
+    most = min(int(np.ceil(starts[-1] ** 0.5 / 2)), starts[-1] - 1)  # More than this are part of the data.
+    medians = _medians(blocks, int(starts[-1]))
+    limits = _gaps(blocks, medians, most)
+    even = [
+        (values == values[:, :1]).all(axis=1) & (values != medians[codes]).any(axis=1)
+        for values, codes in blocks
+    ]
+    if len(limits) < _SENTINEL_WIDTH or sum(map(np.count_nonzero, even)) > most:
+        even = [np.zeros_like(rows) for rows in even]
+
+    found = [np.zeros((0, 3), np.int64)]
+    if np.isfinite(limits).any() or any(rows.any() for rows in even):
+        found += _wild_cells(blocks, medians, limits, even)
+    rows, columns, codes = np.concatenate(found).T
     pieces = np.split(np.arange(len(rows)), np.searchsorted(rows, starts[1:-1]))
-    return [Wild(rows[i] - start, columns[i], stand_ins[i]) for i, start in zip(pieces, starts, strict=False)]
+    return [
+        Wild(rows[i] - start, columns[i], medians[codes[i], columns[i]])
+        for i, start in zip(pieces, starts, strict=False)
+    ]
 
 
-def _most(count: int) -> int:
-    """How many of so many rows can be wild. More are part of the data."""
-    return min(int(np.ceil(count**0.5 / 2)), count - 1)
-
-
-def _sentinel_rows(parts: Sequence[Floats]) -> Ints:
-    """Rows of one number throughout, such as 0, where most columns never otherwise come to that number."""
-    even = [(part == part[:, :1]).all(axis=1) for part in parts]
-    rows = np.flatnonzero(np.concatenate(even))
-    if parts[0].shape[1] < _SENTINEL_WIDTH or not 0 < len(rows) <= _most(sum(map(len, parts))):
-        return rows[:0]
-    pairs = list(zip(parts, even, strict=True))
-    low = np.min([part.min(axis=0, where=~own[:, None], initial=np.inf) for part, own in pairs], axis=0)
-    high = np.max([part.max(axis=0, where=~own[:, None], initial=-np.inf) for part, own in pairs], axis=0)
-    numbers = np.concatenate([part[own, :1] for part, own in pairs])
-    return np.asarray(rows[((numbers < low) | (numbers > high)).mean(axis=1) > 0.5])
-
-
-def _medians(values: Floats, members: list[Ints]) -> Floats:
+def _medians(blocks: _Blocks, count: int) -> Floats:
     """`[group, column]`. Of two middle values it is the one nearer the other groups', since one may be wild."""
-    ranked = [np.sort(values[rows if len(rows) else [0]], axis=0) for rows in members]
-    low, high = np.array([(own[(len(own) - 1) // 2], own[len(own) // 2]) for own in ranked]).swapaxes(0, 1)
-    usual = np.median(np.vstack([low, high]), axis=0)
-    return np.asarray(np.where(np.abs(low - usual) <= np.abs(high - usual), low, high))
+    samples = defaultdict(list)
+    for values, codes in blocks:
+        for code in np.unique(codes).tolist():
+            rows = np.flatnonzero(codes == code)
+            samples[code].append(values[rows[:: 1 + min(len(rows) // _FEWEST_ROWS, count // _MEDIAN_ROWS)]])
+    ranked = (np.sort(np.concatenate(own), axis=0) for own in samples.values())
+    low, high = np.array([own[[(len(own) - 1) // 2, len(own) // 2]] for own in ranked]).swapaxes(0, 1)
+    usual, medians = np.median(np.vstack([low, high]), axis=0), np.zeros((max(samples) + 1, low.shape[1]))
+    medians[list(samples)] = np.where(np.abs(low - usual) <= np.abs(high - usual), low, high)
+    return medians
 
 
-def _beyond_gap(values: Floats, medians: Floats) -> Ints:
-    """A row of `[row, column]` for each wild value."""
-    sizes = np.abs(np.subtract(values, medians, out=medians), out=medians)
-    most = _most(len(values))
-    top = np.sort(np.partition(sizes, -most - 1, axis=0)[-most - 1 :], axis=0)
-    varying = np.count_nonzero(sizes, axis=0) - np.arange(most, 0, -1)[:, None]
-    gaps = (top[:-1] > 0) & (top[1:] / (_GAP * (1 + (_FEW / np.maximum(varying, 1)) ** 2)) > top[:-1])
-    if not gaps.any():
-        return np.zeros((0, 2), np.int64)
-    far = sizes > np.where(gaps, top[:-1], np.inf).min(axis=0)
-    # A row that only lies among another group's is mislabelled, or a variant, and is for the classifier.
-    low, high = (
-        values.min(axis=0, where=~far, initial=np.inf),
-        values.max(axis=0, where=~far, initial=-np.inf),
-    )
-    return np.argwhere(far & ((values < low) | (values > high)))
+def _gaps(blocks: _Blocks, medians: Floats, most: int) -> Floats:
+    """For each column, the distance from the median at which a gap begins. Infinite if there is none."""
+    top, varying = medians[:0], np.zeros(medians.shape[1], np.int64)
+    for values, codes in blocks:
+        sizes = np.abs(values - medians[codes])
+        varying += np.count_nonzero(sizes, axis=0)
+        top = np.concatenate([top, sizes])
+        if len(top) > most:
+            top = np.partition(top, -most - 1, axis=0)[-most - 1 :]
+    top, below = np.sort(top, axis=0), np.maximum(varying - np.arange(most, 0, -1)[:, None], 1)
+    gaps = (top[:-1] > 0) & (top[1:] / (_GAP * (1 + (_FEW / below) ** 2)) > top[:-1])
+    return np.asarray(np.where(gaps, top[:-1], np.inf).min(axis=0, initial=np.inf))
+
+
+def _wild_cells(blocks: _Blocks, medians: Floats, limits: Floats, even: list[Flags]) -> Iterator[Ints]:
+    """Rows of `[row, column, group]`. `even` marks the rows of one number throughout, as sentinels are."""
+    low, high, first = np.full(len(limits), np.inf), np.full(len(limits), -np.inf), 0
+    for (values, codes), rows in zip(blocks, even, strict=True):
+        sound = (np.abs(values - medians[codes]) <= limits) & ~rows[:, None]
+        low = np.minimum(low, values.min(axis=0, where=sound, initial=np.inf))
+        high = np.maximum(high, values.max(axis=0, where=sound, initial=-np.inf))
+    for (values, codes), rows in zip(blocks, even, strict=True):
+        # A row that only lies among another group's is mislabelled, or a variant, and is for the classifier.
+        outside = (values < low) | (values > high)
+        wild = outside & (np.abs(values - medians[codes]) > limits)
+        wild[
+            (wild.sum(axis=1) >= max(_WILD_ROW * len(limits), 2)) | (rows & (outside.mean(axis=1) > 0.5))
+        ] = True
+        row, column = np.nonzero(wild)
+        yield np.column_stack([first + row, column, codes[row]])
+        first += len(values)

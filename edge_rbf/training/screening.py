@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge_rbf.arrays import Flags, Floats
+from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.frontend.cutting import name_of
 from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
 from edge_rbf.frontend.sensors import Sensor
 from edge_rbf.methods.outliers import wild_in_parts, wild_values
+from edge_rbf.model.preparation import window_labels
 from edge_rbf.recordings.columns import listing
 from edge_rbf.recordings.recording import Recording
 
@@ -27,12 +28,9 @@ def without_wild_values(recordings: list[Recording], traits: Sensor) -> list[Rec
     if not sum(sizes):
         return recordings
     if traits.timed:
-        groups = [np.full(size, i) for i, size in enumerate(sizes)]
+        groups = [np.broadcast_to(i, size) for i, size in enumerate(sizes)]
     else:
-        labels = [
-            [r.label or ""] * len(r.frames) if r.frame_labels is None else r.frame_labels for r in recordings
-        ]
-        groups = np.split(np.unique(np.concatenate(labels), return_inverse=True)[1], np.cumsum(sizes)[:-1])
+        groups = _classes(recordings)
     found = list(zip(recordings, wild_in_parts([r.frames for r in recordings], groups), strict=True))
     places = [
         f"{r.source}, row {r.start + row + 1} ({r.channels[column]} is {r.frames[row, column]:.10g})"
@@ -46,6 +44,11 @@ def without_wild_values(recordings: list[Recording], traits: Sensor) -> list[Rec
             "Wild values, far beyond all others, were replaced by the median: %s.", listing(places, 5)
         )
     return [replace(r, frames=wild.replaced(r.frames)) for r, wild in found]
+
+
+def _classes(tables: list[Recording]) -> list[Ints]:
+    names = np.unique(np.concatenate([np.unique(window_labels(r, 1)) for r in tables]))
+    return [np.searchsorted(names, window_labels(r, len(r.frames))) for r in tables]
 
 
 def wild_targets(values: Floats) -> Flags:
