@@ -109,17 +109,16 @@ def test_the_same_recordings_reject_alike_however_they_are_grouped():
         assert model.threshold == pytest.approx(train(plain).threshold, rel=0.2)
 
 
-def test_the_interval_is_wilsons_for_independent_answers():
-    right = np.arange(2000) < 1700
-    wilson = binomtest(1700, 2000).proportion_ci(method="wilson")
-    assert interval(right, np.arange(2000), 2000) == pytest.approx(wilson, abs=1e-4)
+def test_the_interval_is_the_exact_one_for_independent_answers():
+    exact = binomtest(1700, 2000).proportion_ci()
+    assert interval(np.arange(2000) < 1700, np.arange(2000)) == pytest.approx(exact)
 
 
 @pytest.mark.parametrize("recordings", [4, 12, 40])
 def test_the_interval_covers_the_truth_when_the_windows_of_a_recording_are_alike(recordings):
     random, groups = np.random.default_rng(0), np.repeat(np.arange(recordings), 100)
     draws = (random.random(len(groups)) < random.beta(0.8, 0.2, recordings)[groups] for _ in range(300))
-    low, high = np.transpose([interval(right, groups, recordings) for right in draws])
+    low, high = np.transpose([interval(right, groups) for right in draws])
     assert np.mean((low <= 0.8) & (high >= 0.8)) >= 0.94
     assert np.mean(high - low) < 2 / recordings**0.5
 

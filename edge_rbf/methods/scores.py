@@ -59,22 +59,19 @@ class Confusion:
         }
 
 
-def interval(right: Flags, groups: Ints, most_independent: int) -> tuple[float, float]:
-    """A 95% interval for the share that is right, where the answers within a group are alike.
+def interval(right: Flags, groups: Ints) -> tuple[float, float]:
+    """A 95% interval for the share that is right: Clopper and Pearson's, with each group as one answer.
 
-    It is Wilson's, on the number of independent answers that would vary as much as the groups do, and
-    fewer again when there are few groups to tell that by (Korn and Graubard's adjustment).
+    That holds however alike a group's answers are. Their observed spread would give a narrower one, but a
+    few groups that happen to agree say nothing of the one in ten that fails.
     """
-    from scipy.special import stdtrit
+    from scipy.special import betaincinv
 
-    codes, share = np.unique(groups, return_inverse=True)[1], float(right.mean())
-    if not (freedom := codes.max()):
-        return 0.0, 1.0
-    variance = (np.bincount(codes, right - share) ** 2).sum() * (1 + 1 / freedom) / len(right) ** 2
-    count = min(share * (1 - share) / variance if variance else np.inf, most_independent)
-    doubt = stdtrit(freedom, 0.975) ** 2 / count
-    middle, half = share + doubt / 2, np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
-    return max(float((middle - half) / (1 + doubt)), 0), min(float((middle + half) / (1 + doubt)), 1)
+    sizes = np.unique(groups, return_counts=True)[1]
+    count = sizes.sum() ** 2 / (sizes**2).sum()  # fewer, if some groups outweigh the others
+    hits, misses = count * right.mean(), count * (~right).mean()
+    low = betaincinv(hits, misses + 1, 0.025) if hits else 0
+    return float(low), float(betaincinv(hits + 1, misses, 0.975) if misses else 1)
 
 
 @dataclass(frozen=True)

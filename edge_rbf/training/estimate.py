@@ -56,9 +56,7 @@ def estimate(trainer: Trainer) -> Estimate:
     confusion = Confusion.of(names[truth], names[np.concatenate(answers)], data.names)
     scored = [rival for rival in rivals if rival is not None]
     rival_accuracy = float(np.mean(np.concatenate(scored) == truth)) if len(scored) == len(folds) else None
-    # The windows of one recording are never worth more than one independent answer.
-    independent = len(np.unique(data.origin[tested])) if data.traits.timed else len(tested)
-    bounds = interval(np.concatenate(answers) == truth, trainer.split.groups[tested], independent)
+    bounds = interval(np.concatenate(answers) == truth, trainer.split.groups[tested])
     return Estimate(trainer.split.held_out, confusion, rival_accuracy, interval=bounds)
 
 

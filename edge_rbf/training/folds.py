@@ -20,7 +20,7 @@ class Split:
     folds: Folds
     #: What each fold holds out, for the user to read.
     held_out: str
-    #: For each window, the whole that it is held out with. Windows of one are alike, and so are their errors.
+    #: For each window, the whole that counts as one trial. Windows of one are alike, and so are their errors.
     groups: Ints
     #: Both sides come from the same recordings, so they are more alike than later ones will be.
     within_recordings: bool = False
@@ -51,8 +51,7 @@ def split(data: Dataset, group: str | None = None, forward: bool = False) -> Spl
         return _by_group(data, name, known[name], forward)
 
     def fineness(name: str) -> tuple[bool, bool, int]:
-        repeats = _REPETITION.match(name) or _REPETITION.match(str(known[name][0]))
-        return bool(repeats), name != above, len(set(known[name]))
+        return _repeats(name, known[name]), name != above, len(set(known[name]))
 
     amounts = re.compile(
         "concentration" + f"|^{re.escape(data.names[0])}$" * bool(data.target), re.IGNORECASE
@@ -105,6 +104,11 @@ def _spanning(values: Texts | Ints, labels: Ints) -> np.ndarray:
     return np.bincount(labels, values != first[labels]) > 0
 
 
+def _repeats(name: str, values: Texts) -> bool:
+    """Whether these only count repetitions, whose recordings have nothing more in common."""
+    return bool(_REPETITION.match(name) or _REPETITION.match(str(values[0])))
+
+
 def _natural(text: str) -> list[tuple[int, str]]:
     """So that day 10 comes after day 9."""
     return [(int(digits or -1), rest) for digits, rest in re.findall(r"(\d{0,18})(\D*)", text)]
@@ -124,7 +128,8 @@ def _by_group(data: Dataset, name: str, values: Texts, forward: bool) -> Split:
         said += f"; not tested, for being in only one: {listing(np.array(data.names)[~spanning].tolist())}"
     if _spanning(fold, _files(data)).any():
         said += f"; a file is split where its {name} changes"
-    return Split(folds_of(fold, forward), said, place)
+    groups = place * len(data.names) + data.labels if _repeats(name, values) else place
+    return Split(folds_of(fold, forward), said, groups)
 
 
 def _files(data: Dataset) -> Ints:
@@ -190,7 +195,9 @@ def _by_unit(data: Dataset, units: Ints, forward: bool) -> Split:
     stretch, used, by_time = blocks(data.labels, count) % count, np.ones(len(fold), bool), False
     for rows in (rows for rows, place in zip(members, places, strict=True) if not place.any()):
         fold[rows] = stretch[rows] if len(rows) >= 2 * gap + 2 else -1
-        groups[rows], by_time = -1 - stretch[rows], by_time or fold[rows[0]] >= 0
+        by_time = by_time or fold[rows[0]] >= 0
+        if not data.traits.timed:  # A table's rows are taken to be separate trials.
+            groups[rows] = -1 - rows
         for edge in np.flatnonzero(np.diff(fold[rows])) + 1:
             used[rows[edge : edge + gap]] = False
     kept = np.flatnonzero(used)

@@ -27,10 +27,8 @@ def without_wild_values(recordings: list[Recording], traits: Sensor) -> list[Rec
     sizes = [len(r.frames) for r in recordings]
     if not sum(sizes):
         return recordings
-    if traits.timed:
-        groups = [np.broadcast_to(i, size) for i, size in enumerate(sizes)]
-    else:
-        groups = _classes(recordings)
+    own = [np.broadcast_to(i, size) for i, size in enumerate(sizes)]
+    groups = own if traits.timed else _classes(recordings)
     found = list(zip(recordings, wild_in_parts([r.frames for r in recordings], groups), strict=True))
     places = [
         f"{r.source}, row {r.start + row + 1} ({r.channels[column]} is {r.frames[row, column]:.10g})"
