@@ -5,6 +5,7 @@ import sys
 
 ALL = (
     "accuracy",
+    "intervals",
     "learning",
     "harm",
     "device",

@@ -29,6 +29,7 @@ _PUBLIC = {
     "hop": "frames between decisions",
     "raw_samples": "1 if samples are the recordings' own whole numbers; otherwise use erbf_sample",
     "sample_bytes": "in erbf_sample_t",
+    "sample_offsets": "1 if erbf_sample takes a double",
     "classes": "as exported",
     "max_classes": "with those that can be added",
     "threshold": "a greater erbf_novelty is unknown",

@@ -16,9 +16,9 @@ void freeze(int frozen) {
     erbf_freeze(&state, frozen);
 }
 
-void samples(const float *values, int count, int32_t *out) {
+void samples(const double *values, int count, int32_t *out) {
     for (int i = 0; i < count; i++) {
-        out[i] = erbf_sample(i % ERBF_CHANNELS, values[i]);
+        out[i] = erbf_sample(i % ERBF_CHANNELS, (erbf_reading_t)values[i]);
     }
 }
 

@@ -62,7 +62,7 @@ class CModel:
     def samples(self, frames):
         result = np.zeros(frames.shape, np.int32)
         with np.errstate(over="ignore"):
-            self.c.samples(np.ascontiguousarray(frames, np.float32).ctypes, frames.size, result.ctypes)
+            self.c.samples(np.ascontiguousarray(frames, np.float64).ctypes, frames.size, result.ctypes)
         return result
 
     def teach(self, recordings, recalibrate=False):

@@ -108,6 +108,14 @@ MODELS = {
         {"sensor": "emg", "hop": "60ms"},
     ),
     "emg-unsigned": (lambda seed: _emg(seed, lambda f: f * 16, gestures=_FEW, channels=1), {"sensor": "emg"}),
+    "emg-uneven": (
+        lambda seed: _emg(seed, lambda f: (f - 2048) * [1, 1000, 1], gestures=_FEW, channels=3),
+        {"sensor": "emg"},
+    ),
+    "emg-offset": (
+        lambda seed: _emg(seed, lambda f: f * 1e-3 + 1e7, gestures=_FEW, channels=3),
+        {"sensor": "emg"},
+    ),
     "hamedi": (
         lambda seed: _emg(seed, gestures=_FEW, channels=3, rate=1000),
         {"sensor": "emg", "features": HAMEDI, "band": (30, 450), "window": "256ms", "hop": "256ms"},

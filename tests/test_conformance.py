@@ -89,9 +89,10 @@ def test_pieces_of_any_size_give_the_same_answers(name):
 
     session = open_session(to_onnx(model))
     streams = "next_state" in [output.name for output in session.get_outputs()]
-    at_once = session.run(["label", "novelty"], {"frames": frames.astype(np.float32)})
+    frames = frames.astype(np.float32 if model.front.sampling.offset is None else np.float64)
+    at_once = session.run(["label", "novelty"], {"frames": frames})
     carried, answers = {}, []
-    for piece in np.split(frames.astype(np.float32), cuts):
+    for piece in np.split(frames, cuts):
         label, novelty, *state = session.run(
             ["label", "novelty"] + ["next_state"] * streams, {"frames": piece, **carried}
         )

@@ -119,3 +119,48 @@ def test_a_recording_with_no_name_is_named_by_its_place(caplog):
     rows[1, 30, 1] = 1e6
     train([Recording(rows[0], "a"), Recording(rows[1] + 5, "b")], "table")
     assert "recording 2, row 31 (ch2 is" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["emg", "emg-volts", "hamedi-linear", "envelope", "table-whole", "enose", "emg-paper", "enose-svm"],
+)
+def test_a_channel_a_thousand_times_the_rest_costs_nothing(name):
+    known, later = (with_channel(models.recordings(name, seed), lambda x: 1000 * x) for seed in (0, 1))
+    model, clean = (
+        train(known, **models.MODELS[name][1]),
+        evaluate(models.model(name), models.recordings(name)),
+    )
+    exact, whole = evaluate(model, later), evaluate(model, later, "int")
+    assert exact.accuracy >= clean.accuracy - 0.02
+    assert whole.accuracy == pytest.approx(exact.accuracy, abs=0.005)
+    assert whole.delivered == pytest.approx(exact.delivered, abs=0.02)
+
+
+def test_counts_stay_samples_and_only_an_odd_channel_gets_a_gain_of_its_own():
+    front = models.model("emg-uneven").front
+    assert front.sampling.raw and front.trim_bits[1] <= -9 and not front.trim_bits[[0, 2]].any()
+    assert models.model("emg").front.trim_bits is None
+
+
+@pytest.mark.parametrize("sensor", ["emg"])
+def test_a_tiny_signal_on_a_huge_offset_is_the_same_everywhere(sensor):
+    make = {
+        "emg": simulate.emg,
+        "enose": simulate.enose,
+        "table": lambda seed: models.recordings("rings", seed),
+    }
+    known, later = (
+        [replace(r, frames=r.frames * 1e-6 + 1e7 / 3) for r in make[sensor](seed=s)] for s in (0, 1)
+    )
+    model = train(known, sensor)
+    exact = evaluate(model, later)
+    assert exact.accuracy > 0.9
+    for on in ("int", "onnx"):
+        assert evaluate(model, later, on).delivered == pytest.approx(exact.delivered, abs=0.005)
+
+
+def test_offsets_that_no_sample_could_span_are_refused():
+    apart = [replace(r, frames=r.frames * 1e-3 + 1e7 * (1 + i % 2)) for i, r in enumerate(simulate.emg())]
+    with pytest.raises(edge_rbf.EdgeRbfError, match="offset of channel"):
+        train(apart)

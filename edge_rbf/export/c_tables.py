@@ -49,6 +49,7 @@ def tables(model: Model) -> Tables:
         "longest_name": MAX_LABEL_BYTES,
         "raw_samples": front.sampling.raw,
         "sample_bytes": 2 if front.sampling.bits == 16 else 4,
+        "sample_offsets": front.sampling.offset is not None,
         "sample_bits": front.sampling.bits,
         "projection_shift": projection.shift,
         "sharpness": model.sharpness,
@@ -65,6 +66,11 @@ def tables(model: Model) -> Tables:
         "log2_table": fixed.LOG2_TABLE.astype(np.int16),
         "exp2_table": fixed.EXP2_TABLE.astype(np.int16),
         "sample_scale": front.sampling.scale.astype(np.float32),
+        **(
+            {}
+            if front.sampling.offset is None
+            else {"sample_offset": front.sampling.offset.astype(np.float32)}
+        ),
         **front_arrays,
         "projection": even(projection.weights),
         "projection_bias": projection.bias.astype(np.int32),
@@ -124,6 +130,7 @@ def _waveform(front: WaveformFront) -> _Lowered:
         "level_bits": front.level_bits,
         "highpass_shift": filters.highpass_shift,
         "signal_shift": front.level_bits - front.gain_bits,
+        "trimmed": front.trim_bits is not None,
         "signal_bits": front.signal_bits,
         "notch_tune": tune,
         "notch_width": width,
@@ -145,6 +152,8 @@ def _waveform(front: WaveformFront) -> _Lowered:
         "measure_floor": floors,
         "measure_offset": offsets,
     }
+    if front.trim_bits is not None:
+        arrays["trimmed_shift"] = front.signal_shifts.astype(np.uint8)
     if len(filters.bands):
         arrays["band_tune"], arrays["band_width"] = filters.bands.T.astype(np.int16)
     return constants, arrays, ("window", "filter", "waveform")

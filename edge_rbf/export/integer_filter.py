@@ -22,7 +22,7 @@ class IntegerFilter:
             self._state[:, 0] = np.repeat(samples[0], front.lanes // samples.shape[1]) << front.level_bits
             self._started = True
         output = np.empty((front.lanes, len(samples)), np.int32)
-        shifts = (front.level_bits, filters.highpass_shift, front.level_bits - front.gain_bits)
+        shifts = (front.level_bits, filters.highpass_shift, front.signal_shifts)
         tune, width = filters.notch[0].tolist() if len(filters.notch) else (0, 0)  # Zeros change nothing.
         top = (1 << (front.signal_bits - 1)) - 1
         _run(np.ascontiguousarray(samples), self._state, shifts, top, tune, width, filters.bands, output)
@@ -40,17 +40,18 @@ def _resonate(band: int, low: int, signal: int, tune: int, width: int) -> tuple[
 def _run(
     samples: Ints,
     state: Ints,
-    shifts: tuple[int, int, int],
+    shifts: tuple[int, int, Ints],
     top: int,
     tune: int,
     width: int,
     bands: Ints,
     output: NDArray[np.int32],
 ) -> None:
-    level_bits, highpass_shift, signal_shift = shifts
+    level_bits, highpass_shift, signal_shifts = shifts
     per_channel = max(len(bands), 1)
     for lane in range(len(state)):
         channel, band = divmod(lane, per_channel)
+        signal_shift = signal_shifts[channel]
         level, notch_band, notch_low, pass_band, pass_low = state[lane]
         for time in range(len(samples)):
             signal = (samples[time, channel] << level_bits) - level

@@ -35,8 +35,8 @@ class Graph:
     def length(self, tensor: str) -> str:
         return str(self("Shape", tensor, end=1))
 
-    def input(self, name: str, shape: Shape, default: Any = None) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+    def input(self, name: str, shape: Shape, default: Any = None, kind: int = TensorProto.FLOAT) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
         if default is not None:
             self._constant(default, name)
         return name

@@ -27,7 +27,7 @@ def to_onnx(model: Model, int8: bool = False, after_features: bool = False) -> b
     if after_features:
         features = graph.input("features", ["decisions", model.front.size])
     else:
-        features, state = add_front(graph, model.front, graph.input("frames", ["time", len(model.channels)]))
+        features, state = add_front(graph, model.front, _frames(graph, model))
 
     head, classes = model.head, len(model.labels)
     aligned = features
@@ -69,6 +69,16 @@ def to_onnx(model: Model, int8: bool = False, after_features: bool = False) -> b
         "threshold": model.threshold / COST_ONE if model.rejects else None,
     }
     return bytes(graph.model({key: json.dumps(value) for key, value in metadata.items()}).SerializeToString())
+
+
+def _frames(graph: Graph, model: Model) -> str:
+    """They are float32, unless that could not hold the signal on top of its offset."""
+    offset = model.front.sampling.offset
+    kind = TensorProto.FLOAT if offset is None else TensorProto.DOUBLE
+    frames = graph.input("frames", ["time", len(model.channels)], kind=kind)
+    if offset is None:
+        return frames
+    return str(graph("Cast", graph("Sub", frames, graph("Cast", offset, to=kind)), to=TensorProto.FLOAT))
 
 
 def _projection(graph: Graph, projection: Projection, features: str, int8: bool) -> Linear:

@@ -27,6 +27,7 @@ class OnnxStream(Stream):
 
     def __init__(self, session: Any, window: int) -> None:
         self._session, self._window = session, window
+        self._kind = np.float64 if session.get_inputs()[0].type == "tensor(double)" else np.float32
         self._carried: dict[str, Any] = {}
 
     def gap(self) -> None:
@@ -36,7 +37,7 @@ class OnnxStream(Stream):
         """It goes in in pieces, so that memory does not grow with its length."""
         names, rows = [output.name for output in self._session.get_outputs()], []
         for piece in pieces(frames, frames.shape[1], self._window):
-            results = self._session.run(None, {"frames": piece.astype(np.float32), **self._carried})
+            results = self._session.run(None, {"frames": piece.astype(self._kind), **self._carried})
             found = dict(zip(names, results, strict=True))
             self._carried = {"state": found["next_state"]} if "next_state" in found else {}
             nearest, zeros = found["label"], np.zeros(len(found["label"]))

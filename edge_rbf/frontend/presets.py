@@ -13,12 +13,12 @@ import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
-from edge_rbf.frontend import cutting, filters, signal_checks
+from edge_rbf.frontend import cutting, filters, gains, signal_checks
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.levels import Levels, fit_levels
 from edge_rbf.frontend.measures import MEASURES, Form
-from edge_rbf.frontend.sampling import Sampling, is_whole, power_below
+from edge_rbf.frontend.sampling import power_below
 from edge_rbf.frontend.sensors import MAINS, SENSORS
 from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
@@ -189,7 +189,6 @@ def _waveform(
         raise DataError(f"{channels:,} channels are above the limit of {most}.", "Pick some with --channels.")
     names = _measures(options.features or usual)
     chain = filters.design(rate, _mains(options.mains or "off"), bands)
-    sampling = _sampling(signals)
 
     # The most bits with which no input can overflow a resonator, a window's sum, or a square.
     inside, output = chain.worst_gains()
@@ -197,8 +196,7 @@ def _waveform(
     top = min(2**18 / inside, 2**32 / (3 * output * window), 2**16 / output if squared else np.inf) / 1.1
     signal_bits = min(int(np.log2(top)) + 1, 16)
 
-    peak = _peak(signals, rate, sampling)
-    gain_bits = min(int(np.floor(np.log2(2 ** (signal_bits - 1) / (4 * peak)))), 30 - sampling.bits)
+    sampling, gain_bits, trim_bits = gains.fit(signals, rate, signal_bits)
     noise = int(np.clip(2.0**gain_bits / 4, 2, 64))
     front = WaveformFront(
         window,
@@ -211,16 +209,9 @@ def _waveform(
         names,
         np.zeros(0, np.int64),
         options.ring,
+        trim_bits,
     )
     return front if options.log else _without_logs(front, signals)
-
-
-def _peak(signals: Sequence[Floats], rate: float, sampling: Sampling) -> float:
-    """The largest high-passed sample, unless that is a glitch, which would cost all the rest its precision."""
-    highpass, block = filters.design(rate, None, []), max(64, round(rate / 10))
-    sizes = np.hstack([np.abs(filters.FloatFilter(highpass, sampling.scale)(s)).max(axis=0) for s in signals])
-    blocks = np.resize(sizes, (-(-len(sizes) // block), block))
-    return max(min(float(np.quantile(sizes, 0.9995)), 12 * float(np.median(blocks, axis=1).max())), 1)
 
 
 def _measures(features: Sequence[str] | str) -> tuple[str, ...]:
@@ -236,17 +227,6 @@ def _mains(mains: int | str) -> int | None:
     if str(mains) not in MAINS:
         raise DataError(f"--mains must be 50, 60 or off, not {mains!r}.")
     return None if mains == "off" else int(mains)
-
-
-def _sampling(signals: Sequence[Floats]) -> Sampling:
-    peak = np.max([np.abs(signal).max(axis=0) for signal in signals], axis=0)
-    if peak.max() < 2**24 and all(map(is_whole, signals)):
-        bits = 16 if 4 * peak.max() < 2**15 else min(int(peak.max()).bit_length() + 5, 25)
-        return Sampling(True, bits, np.ones(len(peak)))
-    # Steps show the signal without its offset. Channels share a scale unless one is of another kind entirely.
-    swing = np.max([np.abs(np.diff(signal, axis=0)).max(axis=0, initial=0) for signal in signals], axis=0)
-    swing = np.where((swing < swing.max() / 64) & (swing > 0), swing, swing.max())
-    return Sampling(False, 25, power_below(1 / np.maximum(np.maximum(swing / 2**14, peak / 2**22), 2.0**-90)))
 
 
 def _without_logs(front: WaveformFront, signals: Sequence[Floats]) -> WaveformFront:

@@ -34,7 +34,10 @@ def warn_if_envelope(signals: Sequence[Floats], window: int) -> None:
     """A level is never negative, and differs more between windows than within one."""
     if min(signal.min() for signal in signals) < 0:
         return
-    blocks = np.concatenate([s[: len(s) // window * window].reshape(-1, window, s.shape[1]) for s in signals])
+    step = 1 + sum(signal.size for signal in signals) // 2**22
+    blocks = np.concatenate(
+        [s[: len(s) // window * window].reshape(-1, window, s.shape[1])[::step] for s in signals]
+    )
     if len(blocks) > 1 and np.all(
         blocks.mean(axis=1).std(axis=0) > 1.5 * np.median(blocks.std(axis=1), axis=0)
     ):

@@ -40,6 +40,8 @@ class WaveformFront(Front):
     unit_bits: Ints
     #: True if the last channel lies beside the first.
     ring: bool | None = None
+    #: What each channel has on top of `gain_bits`, where one is of quite another size than the rest.
+    trim_bits: Ints | None = None
 
     def __post_init__(self) -> None:
         require_windows(self.window, self.hop)
@@ -47,6 +49,8 @@ class WaveformFront(Front):
         require(self.measures and set(self.measures) <= set(MEASURES), "list of features")
         require(len(set(self.measures)) == len(self.measures), "list of features")
         require(self.sampling.bits <= 25 and 0 <= self.level_bits - self.gain_bits <= 30, "gain")
+        require(self.trim_bits is None or self.trim_bits.shape == self.sampling.scale.shape, "gain")
+        require_within(self.signal_shifts, 0, 30, "gain", self.sampling.scale.shape)
         require(8 <= self.signal_bits <= 16 and 2 <= self.noise <= 64, "signal range")
         require_within(self.unit_bits, -30, 40, "feature scale", (0 if self.log else len(self.measures),))
 
@@ -68,9 +72,15 @@ class WaveformFront(Front):
         return 30 - self.sampling.bits
 
     @property
+    def signal_shifts(self) -> Ints:
+        """For each channel, the bits that are dropped after the high-pass."""
+        shifts = np.full(len(self.sampling.scale), self.level_bits - self.gain_bits)
+        return shifts if self.trim_bits is None else shifts - self.trim_bits
+
+    @property
     def gain(self) -> Floats:
         """From the recordings' units to the filtered signal's."""
-        return self.sampling.scale * 2.0**self.gain_bits
+        return self.sampling.scale * 2.0 ** (self.level_bits - self.signal_shifts)
 
     @property
     def dead_band(self) -> float:

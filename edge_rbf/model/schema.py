@@ -19,11 +19,11 @@ KINDS: dict[Any, dict[str, type]] = {
 _FIELDS = {
     "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals "
     "action electrodes ring limits",
-    "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring",
+    "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring trim_bits",
     "TableFront": "levels",
     "SniffFront": "levels baseline segment segments relative",
     "SlidingFront": "levels window hop baseline",
-    "Sampling": "raw bits scale",
+    "Sampling": "raw bits scale offset",
     "Filters": "highpass_shift notch bands",
     "Levels": "sampling knee_bits centre shift",
     "Projection": "weights bias shift",

@@ -16,19 +16,25 @@ ERBF_INLINE int32_t erbf_widen(erbf_sample_t sample) {
     return held * ((int32_t)1 << ERBF_LEVEL_BITS);
 }
 
-ERBF_INLINE int32_t erbf_filter(erbf_filter_t *filter, erbf_sample_t sample, int band) {
+ERBF_INLINE int32_t erbf_filter(erbf_filter_t *filter, erbf_sample_t sample, int lane) {
     int32_t signal = erbf_widen(sample) - filter->level;
     filter->level += signal >> ERBF_HIGHPASS_SHIFT;
-    signal = erbf_clamp(signal >> ERBF_SIGNAL_SHIFT, ERBF_SIGNAL_BITS);
+#if ERBF_TRIMMED /* Some channel is of quite another size than the rest, so each has a gain of its own. */
+    signal >>= erbf_rom_u8(erbf_trimmed_shift + lane / (ERBF_LANES / ERBF_CHANNELS));
+#else
+    signal >>= ERBF_SIGNAL_SHIFT;
+#endif
+    signal = erbf_clamp(signal, ERBF_SIGNAL_BITS);
 #if ERBF_NOTCH_TUNE
     signal = erbf_resonate(&filter->notch, signal, erbf_opaque(ERBF_NOTCH_TUNE), erbf_opaque(ERBF_NOTCH_WIDTH));
 #endif
 #if ERBF_BANDS
+    const int band = lane % ERBF_BANDS;
     const int32_t before = filter->band.band >> 1;
     erbf_resonate(&filter->band, signal, erbf_rom_i16(erbf_band_tune + band), erbf_rom_i16(erbf_band_width + band));
     signal = (before + (filter->band.band >> 1) + 4096) >> 13;
 #else
-    (void)band;
+    (void)lane;
 #endif
     return signal;
 }

@@ -6,6 +6,11 @@ typedef int16_t erbf_sample_t;
 #else
 typedef int32_t erbf_sample_t;
 #endif
+#if ERBF_SAMPLE_OFFSETS /* The signal is too fine for a float to hold on top of its offset. */
+typedef double erbf_reading_t;
+#else
+typedef float erbf_reading_t;
+#endif
 
 /* The whole state of one classifier. You own it, and no function keeps anything elsewhere. Its field `memory`,
  * ERBF_MEMORY_BYTES long, is all that has been learned. The other fields are private. */
@@ -16,7 +21,7 @@ typedef struct erbf_t erbf_t;
 /* Starts with what the model knew when it was exported. Call it before anything else. */
 ERBF_API void erbf_init(erbf_t *state);
 /* A reading in the recordings' own units, as a sample. It is the only function that uses float. */
-ERBF_API erbf_sample_t erbf_sample(int channel, float value);
+ERBF_API erbf_sample_t erbf_sample(int channel, erbf_reading_t reading);
 /* Takes one frame of ERBF_CHANNELS samples, or one row of a table. True if it completes a window or a sniff. */
 ERBF_API bool erbf_push(erbf_t *state, const erbf_sample_t *frame);
 /* Takes up to ERBF_HOP interleaved frames, at less cost than one by one. True if they complete a window. */

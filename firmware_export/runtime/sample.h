@@ -6,7 +6,12 @@ static inline int32_t erbf_soft_log(uint32_t magnitude, int knee) {
 }
 
 /* Every step is exact, since scales are powers of two, so all chips agree. NaN gives 0. */
-ERBF_PUBLIC erbf_sample_t erbf_sample(int channel, float value) {
+ERBF_PUBLIC erbf_sample_t erbf_sample(int channel, erbf_reading_t reading) {
+#if ERBF_SAMPLE_OFFSETS
+    const float value = (float)(reading - (double)erbf_rom_float(erbf_sample_offset + channel));
+#else
+    const float value = reading;
+#endif
     const float top = 1073741824.0f; /* 2^30 */
     float magnitude = (value < 0 ? -value : value) * erbf_rom_float(erbf_sample_scale + channel);
 #if ERBF_LOG_SAMPLES

@@ -18,9 +18,9 @@ ERBF_INLINE uint32_t erbf_magnitude(int32_t value) {
 
 /* Filters one sample and adds its terms to the lane's sums, which lie `stride` apart.
  * `beside` holds the lane before's output, and is left holding this one's. */
-ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, int band, erbf_sample_t sample,
+ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, int index, erbf_sample_t sample,
                                 int32_t *beside) {
-    const int32_t now = erbf_filter(&lane->filter, sample, band), last = lane->last;
+    const int32_t now = erbf_filter(&lane->filter, sample, index), last = lane->last;
 #ifdef ERBF_SUM_WL
     ERBF_SUM(WL) += erbf_magnitude(now - last);
 #endif
@@ -94,7 +94,7 @@ ERBF_SHARED void erbf_lane_run(erbf_front_t *front, int index, const erbf_sample
         sums[i] = front->window.sums[index + i * ERBF_LANES];
     }
     do {
-        erbf_lane_step(&lane, sums, 1, index % ERBF_LANES_EACH, *sample, beside);
+        erbf_lane_step(&lane, sums, 1, index, *sample, beside);
         sample += ERBF_CHANNELS;
         beside++;
         ERBF_SETTLE(sample);
@@ -144,8 +144,7 @@ ERBF_INLINE void erbf_front_add_frame(erbf_front_t *front, const erbf_sample_t *
     int32_t beside = 0;
     for (int i = 0; i < ERBF_LANES; i++) {
         ERBF_SETTLE(lane);
-        erbf_lane_step(lane, front->window.sums + i, ERBF_LANES, i % ERBF_LANES_EACH, frame[i / ERBF_LANES_EACH],
-                       &beside);
+        erbf_lane_step(lane, front->window.sums + i, ERBF_LANES, i, frame[i / ERBF_LANES_EACH], &beside);
         lane++;
     }
 #if ERBF_LANES_IN_RING
