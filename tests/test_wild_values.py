@@ -86,6 +86,14 @@ def test_a_row_of_zeros_is_a_sentinel_only_where_nothing_else_reads_so_low():
     assert not len(wild_values(np.where(rows, rows - 10, 0), np.zeros(100, np.int64)).rows)
 
 
+def test_a_sensor_that_often_drops_out_in_a_class_is_left_for_the_classifier_to_do_without():
+    rows, labels = np.random.default_rng(0).normal(100, 1, (63, 12)), np.arange(63) // 9
+    rows[0, 3] = 0
+    assert wild_values(rows, labels).rows.tolist() == [0]
+    rows[:3, 3] = 0
+    assert not len(wild_values(rows, labels).rows)
+
+
 def with_channel(recordings, change, only=None):
     changed = [replace(r, frames=r.frames.copy()) for r in recordings]
     for recording in changed if only is None else [changed[only]]:

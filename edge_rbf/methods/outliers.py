@@ -13,6 +13,7 @@ from edge_rbf.arrays import Flags, Floats, Ints
 _GAP = 6
 _FEW = 20  # With about this many values that vary, or fewer, a gap comes by chance and must be wider.
 _WILD_ROW = 1 / 4  # Where this share of a row is wild, the rest of it is no reading either.
+_RECURRING = 1 / 5  # A channel that is wild in this share of a group's rows will be so in use too.
 _SENTINEL_WIDTH = 3  # Fewer columns can be equal by chance.
 _MEDIAN_ROWS = 20_000  # Medians come from about this many rows in all,
 _FEWEST_ROWS = 32  # and from no fewer than this of a group's in a block.
@@ -63,7 +64,7 @@ def wild_in_parts(parts: Sequence[Floats], groups: Sequence[Ints]) -> list[Wild]
     found = [np.zeros((0, 3), np.int64)]
     if np.isfinite(limits).any() or any(rows.any() for rows in even):
         found += _wild_cells(blocks, medians, limits, even)
-    rows, columns, codes = np.concatenate(found).T
+    rows, columns, codes = _rare(np.concatenate(found), blocks).T
     pieces = np.split(np.arange(len(rows)), np.searchsorted(rows, starts[1:-1]))
     return [
         Wild(rows[i] - start, columns[i], medians[codes[i], columns[i]])
@@ -116,3 +117,16 @@ def _wild_cells(blocks: _Blocks, medians: Floats, limits: Floats, even: list[Fla
         row, column = np.nonzero(wild)
         yield np.column_stack([first + row, column, codes[row]])
         first += len(values)
+
+
+def _rare(cells: Ints, blocks: _Blocks) -> Ints:
+    """Without the values that recur in a group's column, which a model must learn to do without. Rows stay."""
+    if not len(cells):
+        return cells
+    (rows, _, codes), width = cells.T, blocks[0][0].shape[1]
+    sizes = sum(np.bincount(own, minlength=codes.max() + 1)[codes] for _, own in blocks)
+    _, place, repeats = np.unique(cells[:, 1:], axis=0, return_inverse=True, return_counts=True)
+    _, row, across = np.unique(rows, return_inverse=True, return_counts=True)
+    return np.asarray(
+        cells[(repeats[place.ravel()] < np.maximum(_RECURRING * sizes, 2)) | (across[row] == width)]
+    )
