@@ -31,6 +31,6 @@ int main(void) {
             erbf_predict(&state);
         }
     }
-    const bool written = fwrite(&state.memory, sizeof state.memory, 1, stdout) == 1;
-    return !written || erbf_finish(&state); /* Those runs are a stuck sensor's, so the lesson is refused. */
+    erbf_finish(&state);
+    return fwrite(&state.memory, sizeof state.memory, 1, stdout) != 1;
 }

@@ -266,6 +266,13 @@ def test_channels_that_were_dead_or_coarse_in_training_are_no_fault(start):
     start(edge_rbf.train(dead[0], sensor="emg")).teach(dead[1], recalibrate=True)
 
 
+def test_a_sensor_that_drops_out_now_and_then_or_rests_on_one_value_is_no_fault(start):
+    lesson = gases("abcdef", 40, drift=1)
+    lesson[1].frames[10:25, 2] = np.linspace(0.1, 0.2, 15)
+    lesson[3].frames[5:17, 3] = 50.1
+    start(array()).teach(lesson, recalibrate=True)
+
+
 def test_a_model_that_stores_no_limits_still_refuses_a_flat_electrode(start):
     runner, lesson = start(replace(hand(), limits=None)), simulate.emg(hand().labels, 1, 1)
     assert_refused(runner, "Channel ch2 is", changed(lesson, lambda f: 512, 1), recalibrate=True)

@@ -11,18 +11,18 @@ from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
 from edge_rbf.frontend.measures import MEASURES, Form
-from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront
+from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
 from edge_rbf.limits import require, require_within
 from edge_rbf.recordings.recording import Recording
 
-#: How many times larger or smaller than any in training a reading may be. A moved band or a firmer grip stays within
-#: the first, and three years of a gas sensor's drift within the second. No waveform has the headroom to
-#: be louder by more than the first.
+#: How many times weaker or stronger than in training a reading may be. A moved band with twice the gain stays within
+#: the first, and three years of a gas sensor's drift within the second.
 MUSCLE_MARGIN = 6
 MARGIN = 16
 _UNLIMITED = (-32768, 0, 0, 32767)
-_STUCK_REPEATS = 4
+_STUCK_REPEATS = 6
+_MOST_WATCHED = 32  # channels whose repeats a board counts, at two bytes of RAM each
 _FEWEST_STEPS = 10  # from one reading to the next, that can show a channel to be restless
 
 
@@ -48,17 +48,15 @@ class ChannelLimits:
             edges = _level_edges(front, frames)
         else:
             edges = _amplitude_edges(front, np.concatenate(by_class), MUSCLE_MARGIN if muscle else MARGIN)
-        pinned = np.max([pinned_share(part) for part in frames], axis=0)
-        # Where most frames repeat, the noise is below the resolution, and a quiet class may well be flat.
-        noisy = (pinned < CLIPPED_SHARE * 2 / 3) & (
-            np.mean([_repeats(part) for part in frames], axis=0) < 1 / 2
-        )
-        noisy &= sum(len(part) - 1 for part in frames) >= _FEWEST_STEPS
+        noisy = np.max([pinned_share(part) for part in frames], axis=0) < CLIPPED_SHARE * 2 / 3
+        # Where many frames repeat, the values are coarse, and a quiet class or a few rows may well be pinned.
+        coarse = 1 / 20 if isinstance(front, TableFront) else 1 / 2
+        noisy &= (_repeats(frames).mean(axis=0) < coarse) & (_steps(frames) >= _FEWEST_STEPS)
         if isinstance(front, SniffFront):
             restless = noisy & ~_stuck(front, np.concatenate(features)).any(axis=0)
         else:
-            restless = np.max([_repeats(part) for part in by_class], axis=0) < 1 / 4
-            restless &= sum(len(part) - 1 for part in by_class) >= _FEWEST_STEPS and not front.high_passed
+            restless = (_repeats(by_class).max(axis=0) < 1 / 4) & (_steps(by_class) >= _FEWEST_STEPS)
+            restless &= not front.high_passed and len(edges) <= _MOST_WATCHED
         edges = np.clip(edges, -32768, 32767)
         return cls(edges.astype(np.int64), noisy.astype(np.int64), restless.astype(np.int64))
 
@@ -102,15 +100,16 @@ def readings(front: Front, features: Floats) -> Floats:
 
 
 def strike_limit(front: Front) -> int:
-    """How many more wrong windows than healthy ones, in any stretch of a lesson, make it a broken one."""
-    return 16 if front.streaming else 6
+    """How many more wrong windows than healthy ones, in any stretch of a lesson, break it. 0 if no number does."""
+    return 16 * front.streaming
 
 
 def struck_out(wrong: Flags, limit: int) -> Flags:
-    """The channels to blame, if `[window, channel]` is wrong for a whole stretch or for most of the lesson."""
-    totals = np.cumsum(np.append(0, np.where(wrong.any(axis=1), 1, -1)))
-    strikes = totals - np.minimum.accumulate(totals)
-    if strikes.max() < limit and 2 * strikes[-1] <= len(wrong):
+    """The channels to blame, if `[window, channel]` is wrong for a whole stretch or for a quarter of the lesson."""
+    unhealthy = wrong.any(axis=1)
+    totals = np.cumsum(np.append(0, np.where(unhealthy, 1, -1)))
+    strikes = (totals - np.minimum.accumulate(totals)).max()
+    if not 0 < limit <= strikes and unhealthy.sum() <= len(wrong) // 4:
         return np.zeros(wrong.shape[1], bool)
     counts = wrong.sum(axis=0)
     result: Flags = 2 * counts > counts.max()
@@ -118,28 +117,36 @@ def struck_out(wrong: Flags, limit: int) -> Flags:
 
 
 def _stuck(front: Front, features: Floats) -> Flags:
-    """`[window, channel]`: a sniff that never leaves its baseline, or else a reading that keeps repeating."""
+    """`[window, channel]`: a sniff that never leaves its baseline, or else a reading that has never changed."""
     found = np.round(readings(front, features))
     if isinstance(front, SniffFront):
         segments = np.round(features).reshape(len(found), 1 + front.segments, front.channels)[:, 1:]
         return np.asarray((segments == (0 if front.relative else found[:, None])).all(axis=1))
-    stuck = np.zeros(found.shape, bool)
-    earlier = [found[back : back + len(found[_STUCK_REPEATS:])] for back in range(_STUCK_REPEATS)]
-    stuck[_STUCK_REPEATS:] = (found[_STUCK_REPEATS:] == earlier).all(axis=0)
+    stuck: Flags = np.logical_and.accumulate(found == found[:1])
+    stuck[:_STUCK_REPEATS] = False
     return stuck
 
 
-def _repeats(values: Floats) -> Floats:
-    result: Floats = (values[1:] == values[:-1]).sum(axis=0) / max(len(values) - 1, 1)
-    return result
+def _repeats(parts: list[Floats]) -> Floats:
+    """`[part, channel]`: the share of values that equal the one before."""
+    return np.array([(part[1:] == part[:-1]).sum(axis=0) / max(len(part) - 1, 1) for part in parts])
+
+
+def _steps(parts: list[Floats]) -> int:
+    return sum(len(part) - 1 for part in parts)
 
 
 def _level_edges(front: LevelFront, frames: list[Floats]) -> Floats:
+    if isinstance(front, SniffFront):  # Its reading is the baseline, which no odour changes.
+        frames = [part[: front.baseline] for part in frames]
+    # Of each take, leaving out a few frames at either end, which may be a sensor's dropouts.
+    ends = np.array([np.quantile(part[:: 1 + len(part) // 1000], [0.03, 0.97], axis=0) for part in frames])
+    smallest = np.maximum(np.maximum(ends[:, 0].min(axis=0), -ends[:, 1].max(axis=0)), 0) / MARGIN
     high, low = (
-        np.max([part.max(axis=0) for part in frames], axis=0),
-        np.min([p.min(axis=0) for p in frames], axis=0),
+        np.max([part.max(axis=0) for part in frames], 0),
+        np.min([part.min(axis=0) for part in frames], 0),
     )
-    largest, smallest = np.maximum(high, -low) * MARGIN, np.maximum(np.maximum(low, -high), 0) / MARGIN
+    largest = np.maximum(high, -low) * MARGIN
     edges = np.round(front.levels(np.array([-largest, -smallest, smallest, largest]))).T
     # Levels saturate, and so a zero that is out of range is caught with all else that is.
     return np.where((high > low)[:, None] & (edges[:, :1] < edges[:, 3:] - 2), edges, _UNLIMITED)
@@ -151,11 +158,12 @@ def _amplitude_edges(front: Front, found: Floats, margin: float) -> Floats:
         return edges
     measure = MEASURES[front.measures[kind]]
     root = 2 if measure.form == Form.ROOT else 1
-    ends, factors = (
-        np.quantile(found, [0.02, 0.99], axis=0),
-        np.array([[1 / margin], [MUSCLE_MARGIN]]) ** measure.power,
-    )
+    ends = np.quantile(found, [0.02, 0.99], axis=0)
     alive = ends[1] >= _silence(front)
+    # When a band moves, a quiet electrode can come to lie where a loud one was.
+    ends[1] = np.maximum(ends[1], np.median(ends[1]))
+    # No waveform has the headroom to be louder by more than a muscle's margin.
+    factors = np.array([[1 / margin], [MUSCLE_MARGIN]]) ** measure.power
     if front.log:
         ends = np.log2(1 + (2 ** (ends * root / OCTAVE) - 1) * factors**root) * OCTAVE / root
     else:

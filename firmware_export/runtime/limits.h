@@ -1,7 +1,8 @@
 /* Telling a lesson from a broken sensor. A channel's reading is its amplitude in a window, or its level. */
 
 #if ERBF_LEARNS
-#define ERBF_STUCK_REPEATS 4 /* of a restless channel's reading, in a row */
+#define ERBF_STUCK_REPEATS 6 /* of a restless channel's first reading */
+#define ERBF_HAS_CHANGED 255 /* in `repeats` */
 
 static inline int32_t erbf_reading(const int16_t *features, int channel) {
     const int16_t *lanes = features + ERBF_READING_FIRST + channel * ERBF_READING_LANES;
@@ -31,20 +32,29 @@ static inline bool erbf_stuck(const erbf_lesson_t *lesson, const int16_t *featur
     return true;
 }
 #elif ERBF_WATCHES_REPEATS
-/* True for a reading that keeps repeating. */
+/* True for a reading that has never changed in this lesson. */
 static inline bool erbf_stuck(erbf_lesson_t *lesson, const int16_t *features, int channel) {
-    const uint8_t reading = (uint8_t)erbf_reading(features, channel), repeats = lesson->repeats[channel];
-    lesson->repeats[channel] =
-        (uint8_t)(reading == lesson->last[channel] ? repeats + (repeats < ERBF_STUCK_REPEATS) : 0);
-    lesson->last[channel] = reading;
-    return lesson->repeats[channel] == ERBF_STUCK_REPEATS;
+    const uint8_t reading = (uint8_t)erbf_reading(features, channel);
+    uint8_t *repeats = lesson->repeats + channel;
+    if (!lesson->windows) {
+        lesson->first[channel] = reading;
+    } else if (reading != lesson->first[channel]) {
+        *repeats = ERBF_HAS_CHANGED;
+    } else if (*repeats < ERBF_STUCK_REPEATS) {
+        ++*repeats;
+    }
+    return *repeats == ERBF_STUCK_REPEATS;
 }
 #endif
 
-/* A window with a wrong reading is a strike, and a healthy one takes a strike back, until there are too many. */
+static inline bool erbf_struck_out(const erbf_lesson_t *lesson) {
+    return ERBF_STRIKE_LIMIT != 0 && lesson->strikes == ERBF_STRIKE_LIMIT;
+}
+
+/* In a stream, a window with a wrong reading is a strike, and a healthy one takes a strike back. */
 ERBF_SHARED void erbf_count_strikes(erbf_lesson_t *lesson, const int16_t *features) {
     bool healthy = true;
-    if (lesson->strikes == ERBF_STRIKE_LIMIT) {
+    if (erbf_struck_out(lesson)) {
         return;
     }
     for (int channel = ERBF_CHANNELS - 1; channel >= 0; channel--) {
@@ -57,13 +67,20 @@ ERBF_SHARED void erbf_count_strikes(erbf_lesson_t *lesson, const int16_t *featur
             healthy = false;
         }
     }
-    lesson->strikes = (uint8_t)(healthy ? lesson->strikes - (lesson->strikes > 0) : lesson->strikes + 1);
-    lesson->windows = (uint8_t)(lesson->windows + (lesson->windows < 255));
+    if (ERBF_STRIKE_LIMIT) {
+        lesson->strikes = (uint8_t)(healthy ? lesson->strikes - (lesson->strikes > 0) : lesson->strikes + 1);
+    }
+    if (lesson->windows == 0xFFFFu) {
+        lesson->windows /= 2;
+        lesson->wrong /= 2;
+    }
+    lesson->windows++;
+    lesson->wrong = (uint16_t)(lesson->wrong + !healthy);
 }
 
-/* A short lesson need not reach the limit, if most of it is wrong. */
+/* A lesson is broken if it has struck out, or if over a quarter of it is wrong. */
 ERBF_PUBLIC int erbf_broken_channel(const erbf_t *state) {
     const erbf_lesson_t *lesson = &state->lesson;
-    return lesson->strikes == ERBF_STRIKE_LIMIT || 2 * lesson->strikes > lesson->windows ? lesson->suspect : -1;
+    return erbf_struck_out(lesson) || lesson->wrong > lesson->windows / 4 ? lesson->suspect : -1;
 }
 #endif

@@ -30,14 +30,15 @@ typedef struct {
 /* The lesson under way, or the last one. */
 typedef struct {
     int16_t suspect; /* the channel that was last out of its limits */
-    uint8_t windows, strikes;
+    uint16_t windows, wrong;
+    uint8_t strikes;
     uint8_t stage;
     bool reshaped;                                 /* the shared covariance has had a sample */
     uint8_t bank;                                  /* where the memory from before it is stored */
     uint8_t misses[ERBF_MAX_CLASSES];              /* samples in a row that no neuron covered, or ERBF_UNTAUGHT */
     uint8_t forgotten[(ERBF_MAX_CLASSES + 7) / 8]; /* a bit for each class from before it */
 #if ERBF_WATCHES_REPEATS
-    uint8_t last[ERBF_CHANNELS], repeats[ERBF_CHANNELS]; /* the low byte of each reading, and how long it has stood */
+    uint8_t first[ERBF_CHANNELS], repeats[ERBF_CHANNELS]; /* the low byte of each first reading, and its repeats */
 #endif
 } erbf_lesson_t;
 #endif
