@@ -1,35 +1,40 @@
-"""A library that the Arduino IDE installs and PlatformIO accepts. Making it needs no compiler."""
+"""A library that the Arduino IDE and PlatformIO install. Making it needs no compiler."""
 
 import io
+import re
 import zipfile
 from pathlib import Path
 
+from firmware_export.boards import DEVICES, Board, board, board_names
 from firmware_export.errors import EdgeRbfError
 from firmware_export.folders import portable_protocol, read_folder, read_named
-from firmware_export.header import render_header
+from firmware_export.header import render_header, with_prefix
 from firmware_export.tables import Tables
 
 LINK_SKETCH = "serial_link"
 STREAM_SKETCH = "stream_sensor"
 
 _SKETCHES = Path(__file__).with_name("sketches")
-_HELPERS = ("sampling.h", "storage.h")
+_MOST_PINS = 32  # No board has more.
 # A library's header would hide these from every sketch.
-_TAKEN = {"arduino", "eeprom", "math", "new", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string"}
+_TAKEN = {"arduino", "eeprom", "math", "mbed", "new", "preferences"}
+_TAKEN |= {"stdbool", "stddef", "stdint", "stdio", "stdlib", "string"}
 
 
-def arduino_zip(tables: Tables, name: str) -> bytes:
+def arduino_zip(tables: Tables, name: str, target: Board | None = None) -> bytes:
+    """It serves every core. With `target`, each example also names that board to arduino-cli and PlatformIO."""
     if name.lower() in _TAKEN:
         raise EdgeRbfError(f"An Arduino core has its own {name}.h.", "Choose another --name.")
     files = {
-        "library.properties": read_named(_SKETCHES / "library.properties", name),
+        **{about: read_named(_SKETCHES / about, name) for about in ("library.properties", "library.json")},
         f"src/{name}.h": render_header(tables, name),
-        **{f"src/{name}_{helper}": read_named(_SKETCHES / helper, name) for helper in _HELPERS},
+        **{f"src/{name}_{file}": with_prefix(text, name) for file, text in _helpers(tables).items()},
     }
-    plain = [STREAM_SKETCH, "classify", *(["learn_with_button"] if tables.constants["can_learn"] else [])]
+    plain = ["classify", *(["learn_with_button"] if tables.constants["can_learn"] else [])]
     examples = {sketch: read_folder(_SKETCHES / sketch, name) for sketch in plain}
-    for sketch, parts in {**examples, LINK_SKETCH: link_sketch(tables)}.items():
-        files |= {f"examples/{sketch}/{part}": text for part, text in parts.items()}
+    examples |= {STREAM_SKETCH: _stream_sketch(tables), LINK_SKETCH: link_sketch(tables)}
+    for sketch, parts in examples.items():
+        files |= {f"examples/{sketch}/{part}": text for part, text in (parts | _projects(target)).items()}
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         for path, text in files.items():
@@ -39,13 +44,13 @@ def arduino_zip(tables: Tables, name: str) -> bytes:
     return archive.getvalue()
 
 
-def link_sketch(tables: Tables) -> dict[str, str]:
+def link_sketch(tables: Tables, sensor_code: str | None = None) -> dict[str, str]:
     """The files of the sketch that speaks the protocol. It needs no library."""
-    return {
-        **read_folder(_SKETCHES / LINK_SKETCH, "erbf"),
-        **{helper: read_named(_SKETCHES / helper, "erbf") for helper in _HELPERS},
-        **portable_protocol(tables),
-    }
+    files = read_folder(_SKETCHES / LINK_SKETCH, "erbf") | _helpers(tables) | portable_protocol(tables)
+    if sensor_code is not None:
+        files |= {"sensor.c": sensor_code, "sensor.h": (DEVICES / "sensor.h").read_text("utf-8")}
+        files[f"{LINK_SKETCH}.ino"] = "#define OWN_SENSOR\n" + files[f"{LINK_SKETCH}.ino"]
+    return files
 
 
 def write_stream_sketch(folder: Path) -> Path:
@@ -59,3 +64,58 @@ def write_stream_sketch(folder: Path) -> Path:
     except OSError as error:
         raise EdgeRbfError(f"Cannot write {target}: {error.strerror}.", "Choose another folder.") from error
     return target
+
+
+def _helpers(tables: Tables) -> dict[str, str]:
+    """sampling.h and storage.h, with every board's part of them filled in."""
+
+    def joined(folder: Path, pattern: str) -> str:
+        return "\n".join(path.read_text("utf-8") for path in sorted(folder.glob(pattern))).rstrip()
+
+    parts = {
+        "PINS": _pin_choice(len(tables.channels)),
+        "TIMERS": joined(DEVICES, "*/timer.h"),
+        "FLASHES": joined(DEVICES, "*/storage.h"),
+        "IN_FLASH": joined(_SKETCHES, "in_flash.h"),
+        "IN_EEPROM": joined(_SKETCHES, "in_eeprom.h"),
+    }
+    return {
+        file: re.sub(r"/\* @(\w+)@ \*/", lambda found: parts[found[1]], joined(_SKETCHES, file)) + "\n"
+        for file in ("sampling.h", "storage.h")
+    }
+
+
+def _pin_choice(channels: int) -> str:
+    """Pins go by the core's own names, which are right on every variant, unless the board says otherwise."""
+    lines: list[str] = []
+    for target in map(board, board_names()):
+        if target.arduino:
+            pins = ", ".join(target.pins[:channels])
+            lines += [f"#{'elif' if lines else 'if'} {target.arduino.when}", f"#define ERBF_PINS {pins}"]
+    return "\n".join([*lines, "#else", f"#define ERBF_PINS {_named_pins(channels)}", "#endif"])
+
+
+def _named_pins(channels: int) -> str:
+    return ", ".join(f"A{pin}" for pin in range(min(channels, _MOST_PINS)))
+
+
+def _stream_sketch(tables: Tables) -> dict[str, str]:
+    """It records more of what the model was trained on."""
+    file, channels = f"{STREAM_SKETCH}.ino", len(tables.channels)
+    text = (_SKETCHES / STREAM_SKETCH / file).read_text("utf-8")
+    text = text.replace("CHANNELS = 2;", f"CHANNELS = {min(channels, 255)};")
+    text = text.replace("RATE_HZ = 200;", f"RATE_HZ = {tables.rate or 1:.7g};")
+    return {file: text.replace("{A0, A1}", f"{{{_named_pins(channels)}}}")}
+
+
+def _projects(target: Board | None) -> dict[str, str]:
+    if not (target and target.arduino):
+        return {}
+    settings = {**target.arduino.platformio, "framework": "arduino", "lib_deps": "symlink://../.."}
+    if target.arduino.native_usb:
+        settings["build_flags"] = "-DARDUINO_USB_MODE=1 -DARDUINO_USB_CDC_ON_BOOT=1"
+    lines = "".join(f"{key} = {value}\n" for key, value in settings.items())
+    return {
+        "sketch.yaml": f"default_fqbn: {target.arduino.full_fqbn()}\n",
+        "platformio.ini": f"[platformio]\nsrc_dir = .\n\n[env:{target.name}]\n{lines}monitor_speed = 115200\n",
+    }

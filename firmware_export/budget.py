@@ -1,17 +1,28 @@
 """How much room a model has, and how much of it a model takes."""
 
+import logging
 from dataclasses import dataclass
 
 from firmware_export import measure
-from firmware_export.boards import board
-from firmware_export.build import DoesNotFit, build, compile_firmware
+from firmware_export.boards import Board, board
+from firmware_export.build import DoesNotFit, build, compile_firmware, require_storage
 from firmware_export.errors import EdgeRbfError
 from firmware_export.pace import require_pace
 from firmware_export.sources import firmware_sources
 from firmware_export.tables import Tables
-from firmware_export.toolchain import CompileError, find_compiler
+from firmware_export.toolchain import CompileError, NoCompiler, find_compiler
 
+_log = logging.getLogger(__name__)
 _REFERENCE_BOARD = "stm32f4"
+
+
+def require_fit(tables: Tables, target: Board, sensor_code: str | None = None) -> None:
+    """Refuse a model that the board could not hold, save or keep up with. Another tool will do the building."""
+    try:
+        require_pace(tables, build(tables, target.name, sensor_code))
+    except NoCompiler as error:
+        require_storage(tables, target)
+        _log.warning("The model's memory and speed were not checked. %s", error)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,15 @@ def intel_hex(path: Path) -> str:
     return "".join(lines) + _record(1, 0, b"")
 
 
+def binary(path: Path) -> bytes:
+    """Flash from its first byte to its last, with what lies between sections as erased."""
+    pieces = _flash_contents(path)
+    image = b""
+    for start, content in pieces:
+        image = image.ljust(start - pieces[0][0], b"\xff") + content
+    return image
+
+
 def _flash_contents(path: Path) -> list[tuple[int, bytes]]:
     # By section, since a segment may also span the gaps between them, where storage can lie.
     with path.open("rb") as file:

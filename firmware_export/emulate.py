@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
+import serial
 from numpy.typing import NDArray
 
 from firmware_export.boards import Board
 from firmware_export.build import Image, compile_firmware
-from firmware_export.machines import MACHINES, Setup, Usage
+from firmware_export.machines import Machine, Native, Qemu, Setup, Simavr, Usage
 from firmware_export.process import EmulatorError
+from firmware_export.renode import Renode
 from firmware_export.toolchain import SUPPORT
 
-__all__ = ["Emulator", "EmulatorError", "Usage", "suits_adc"]
+__all__ = ["Emulator", "EmulatorError", "Usage", "suits_adc", "wait_for_start"]
 
-_ADC_COUNTS = 1024
+_MACHINES: dict[str, type[Machine]] = {"native": Native, "qemu": Qemu, "renode": Renode, "simavr": Simavr}
 
 
 class Emulator:
@@ -57,7 +59,7 @@ class Emulator:
                 self._replay.astype("<i4").tofile(folder / "replay.bin")
             channels = 0 if self._replay is None else self._replay.shape[1]
             setup = Setup(self.image, self._settings, folder, storage, channels, *self._options)
-            self._machine = MACHINES[self._settings.kind](setup)
+            self._machine = _MACHINES[self._settings.kind](setup)
             self._power_on(None)
             stack.callback(self._power_off, save=self._storage is not None)
             self._cleanup = stack.pop_all()
@@ -118,8 +120,20 @@ class Emulator:
             self._machine.process.stop()
 
 
+def wait_for_start(port: serial.Serial) -> None:
+    """Bytes that come while a board starts are lost."""
+    port.timeout = 0.05
+    for _ in range(400):
+        port.write(b"?")
+        if port.read(1):
+            return
+    raise EmulatorError("The emulated board did not start.")
+
+
 def suits_adc(samples: NDArray[np.integer[Any]], board: Board) -> bool:
-    return bool(samples.shape[1] <= board.adc_channels and samples.min() >= 0 and samples.max() < _ADC_COUNTS)
+    return bool(
+        samples.shape[1] <= board.adc_channels and samples.min() >= 0 and samples.max() < 2**board.adc_bits
+    )
 
 
 def _with_replay_code(image: Image) -> Image:

@@ -7,6 +7,7 @@ from firmware_export.build import Image, build
 from firmware_export.emulate import EmulatorError
 from firmware_export.measure import NO_LEARNING, header_size, header_work
 from firmware_export.tables import Tables
+from firmware_export.usage import stand_in
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +16,8 @@ def footprint(lowered: Tables, board: str) -> dict[str, Any]:
     """The sizes of the whole firmware and then, on a chip, what the exported header takes by itself."""
     image = build(lowered, board)
     sizes = ("flash_bytes", "ram_bytes", "stack_bytes", "storage_bytes")
-    facts = {"board": board, "compiler": image.compiler, **{name: getattr(image, name) for name in sizes}}
+    facts: dict[str, Any] = {"board": board, "compiler": image.compiler, **stand_in(image)}
+    facts |= {name: getattr(image, name) for name in sizes}
     return facts | _header(lowered, image) if image.board.flash_bytes else facts
 
 

@@ -1,4 +1,4 @@
-"""The three kinds of emulator. A machine runs from power-on to power-off in a folder that outlives it."""
+"""The kinds of emulator. A machine runs from power-on to power-off in a folder that outlives it."""
 
 import json
 import shutil
@@ -185,6 +185,3 @@ def _bootloader(target: Board, settings: EmulatorSettings) -> Path:
     )
     text = intel_hex(program)
     return cached([text], lambda folder: (folder / "boot.hex").write_text(text)) / "boot.hex"
-
-
-MACHINES: dict[str, type[Machine]] = {"native": Native, "qemu": Qemu, "simavr": Simavr}

@@ -7,9 +7,8 @@ import serial
 
 from firmware_export.boards import Board
 from firmware_export.build import Image, compile_firmware
-from firmware_export.emulate import Emulator, EmulatorError
+from firmware_export.emulate import Emulator, EmulatorError, wait_for_start
 from firmware_export.header import render_header
-from firmware_export.pace import wait_for_start
 from firmware_export.tables import Tables
 from firmware_export.toolchain import SUPPORT
 

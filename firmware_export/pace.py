@@ -8,7 +8,8 @@ from pathlib import Path
 import serial
 
 from firmware_export.build import DoesNotFit, Image, compile_firmware
-from firmware_export.emulate import Emulator, EmulatorError
+from firmware_export.emulate import Emulator, EmulatorError, wait_for_start
+from firmware_export.measure import BY_FRAME, header_work
 from firmware_export.tables import Tables
 from firmware_export.toolchain import SUPPORT, cached
 
@@ -41,7 +42,8 @@ def require_pace(tables: Tables, image: Image) -> Pace | None:
             way_out,
         )
     try:
-        window, predict, learn = _step_cycles(image)
+        counts_cycles = board.emulator and board.emulator.kind in ("qemu", "simavr")
+        window, predict, learn = _step_cycles(image) if counts_cycles else _step_instructions(tables, image)
     except EmulatorError as error:
         _log.warning("Whether the %s keeps up with %g Hz was not checked. %s", board.name, tables.rate, error)
         return None
@@ -66,6 +68,18 @@ def require_pace(tables: Tables, image: Image) -> Pace | None:
     return pace
 
 
+def _step_instructions(tables: Tables, image: Image) -> list[int]:
+    """The same three from a bare processor, for a board whose emulator does not count, or which has none."""
+    work = header_work(tables, image.board, BY_FRAME)
+    # Confidence costs about as much again as the classifier.
+    steps = (
+        work.decision - work.classifier,
+        2 * work.classifier,
+        (work.lesson or work.classifier) + work.classifier,
+    )
+    return [round(step * image.board.cycles_per_instruction) for step in steps]
+
+
 def _step_cycles(image: Image) -> list[int]:
     """The most that a hop of frames, a prediction, and learning with its prediction each took."""
     sources = {"model.h": image.sources["model.h"], "main.c": (SUPPORT / "pace.c").read_text()}
@@ -88,13 +102,3 @@ def _step_cycles(image: Image) -> list[int]:
         (folder / "cycles.json").write_text(json.dumps([max(column) for column in zip(*rounds, strict=True)]))
 
     return list(json.loads((cached([bench.path.parent.name, "cycles"], measure) / "cycles.json").read_text()))
-
-
-def wait_for_start(port: serial.Serial) -> None:
-    """Bytes that come while a board starts are lost."""
-    port.timeout = 0.05
-    for _ in range(400):
-        port.write(b"?")
-        if port.read(1):
-            return
-    raise EmulatorError("The emulated board did not start.")

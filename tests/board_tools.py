@@ -20,7 +20,8 @@ def with_tools(name):
     return pytest.param(name, marks=marks[settings.kind])
 
 
-EVERY_BOARD = [with_tools(name) for name in board_names() if board(name).emulator]
+#: Those that only differ from another in their figures are left out, and Renode is slow to start: see test_nucleo.py.
+EVERY_BOARD = [with_tools(name) for name in board_names() if board(name).emulator and not board(name).like]
 AVRS = [with_tools("uno"), with_tools("mega")]
 
 

@@ -88,9 +88,9 @@ def test_the_streaming_sketch_is_there_before_any_model(tmp_path):
 
 @needs_arduino
 def test_stream_sensor_prints_the_pins(compile_sketch):
-    counts = np.arange(0, 1000, 25).reshape(-1, 2)
+    counts = np.arange(0, 960, 6).reshape(-1, 8)
     lines = lines_from(compile_sketch(uno_model(), "stream_sensor", "uno"), len(counts), counts)
-    assert lines == [f"{a},{b}" for a, b in counts]
+    assert lines == [",".join(map(str, frame)) for frame in counts]
 
 
 @needs_arduino
@@ -160,7 +160,7 @@ def test_serial_link_builds_beside_the_functions_of_mbed(compile_sketch):
 def test_an_esp32_reads_only_pins_that_its_modules_have(compile_sketch):
     as_esp32 = "#define CONFIG_IDF_TARGET_ESP32 1\n#define analogRead(pin) (pin)\n"
     image = compile_sketch(uno_model(), "stream_sensor", "uno", lambda text: as_esp32 + text)
-    assert lines_from(image, 1, None) == ["36,39"]
+    assert lines_from(image, 1, None) == ["36,39,34,35,32,33,25,26"]
 
 
 @needs_tools("cmake", "make", "arm-none-eabi-gcc")
@@ -192,3 +192,23 @@ def test_cmake_builds_the_folder_for_a_cortex_m(inside, tmp_path):
         assert (result.returncode, result.stderr) == (0, "")
     libraries = {path.name for path in out.rglob("*.a")}
     assert libraries == ({"libapp.a"} if inside else {"libhand_example.a", "libhand_protocol.a"})
+
+
+@needs_tools("cmake", "make", "cc")
+@pytest.mark.parametrize(
+    "sdk",
+    [
+        "add_library(zephyr_interface INTERFACE)\ntarget_compile_options(zephyr_interface INTERFACE -DFLAG_OF_SDK)",
+        "function(idf_component_register)\nadd_compile_options(-DFLAG_OF_SDK)\nendfunction()",
+    ],
+    ids=["Zephyr", "ESP-IDF"],
+)
+def test_the_protocol_gets_the_flags_of_an_sdk_in_the_way_that_it_gives_them(sdk, tmp_path):
+    export_model(uno_model(), tmp_path / "hand", "cmake")
+    with (tmp_path / "hand" / "protocol" / "link_protocol.c").open("a") as source:
+        source.write("#ifndef FLAG_OF_SDK\n#error\n#endif\n")
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.13)\nproject(app C)\n{sdk}\nadd_subdirectory(hand)\n"
+    )
+    subprocess.run(["cmake", "-S", tmp_path, "-B", tmp_path / "out"], check=True)
+    subprocess.run(["cmake", "--build", tmp_path / "out", "--target", "hand_protocol"], check=True)

@@ -208,4 +208,4 @@ def test_a_missing_compiler_gets_its_install_line(name, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
     with pytest.raises(toolchain.NoCompiler, match=f"apt install {board(name).compiler.package}") as caught:
         image_for(name)
-    assert ("pip install ziglang" in str(caught.value)) == (name not in ("uno", "mega"))
+    assert ("pip install ziglang" in str(caught.value)) == (name not in ("uno", "nano", "mega"))

@@ -8,6 +8,9 @@ port_option = click.option("--port", required=True, help="A serial port or a pys
 board_option = click.option(
     "--board", default="native", show_default=True, help="One of those that `edge-rbf boards` lists."
 )
+serial_pins_option = click.option(
+    "--serial-pins", metavar="TX,RX", help="For an STM32 whose usual pins are taken, such as PA2,PA3."
+)
 
 
 def _text(context: click.Context, parameter: click.Parameter, file: IO[str] | None) -> str | None:

@@ -15,7 +15,7 @@ from edge_rbf.cli.show import say
     help="Instead, write the Arduino sketch that streams a sensor, for recording before there is a model.",
 )
 def command(sketch: Path | None) -> None:
-    """List the boards, with their flash, RAM and storage in bytes."""
+    """List the boards, with their flash, RAM and storage in bytes, and their analog pins."""
     from firmware_export.boards import board, board_names
 
     if sketch:
@@ -23,8 +23,10 @@ def command(sketch: Path | None) -> None:
 
         say(f"Wrote {write_stream_sketch(sketch)}. Set its channels and rate, and upload it.")
         return
-    click.echo(f"{'board':10}{'flash':>10}{'RAM':>9}{'storage':>13}  what it is")
+    click.echo(f"{'board':12}{'flash':>10}{'RAM':>9}{'storage':>15}{'pins':>6}  what it is")
     for one in map(board, board_names()):
         flash, ram = (f"{size:,}" if size else "-" for size in (one.flash_bytes, one.ram_bytes))
-        click.echo(f"{one.name:10}{flash:>10}{ram:>9}{f'2 x {one.bank_bytes:,}':>13}  {one.title}")
-    click.echo("\n`edge-rbf flash` also takes any Arduino board by its FQBN, such as esp32:esp32:esp32.")
+        click.echo(
+            f"{one.name:12}{flash:>10}{ram:>9}{f'2 x {one.bank_bytes:,}':>15}{one.adc_channels or '-':>6}  {one.title}"
+        )
+    click.echo("\n`edge-rbf flash` also takes any Arduino board by its FQBN, such as arduino:avr:leonardo.")

@@ -21,6 +21,10 @@ class UnpluggedError(LinkError):
     """A port that went away while it was open."""
 
 
+class StalledError(LinkError):
+    """A port that takes no more bytes, as on USB when the sketch never reads."""
+
+
 def open_port(where: str, baud: int = BAUD) -> serial.Serial:
     """Open a port or a pyserial URL for this program alone."""
     write_seconds = None if where.lower().startswith("rfc2217://") else _WRITE_SECONDS  # That one has none.
@@ -63,7 +67,7 @@ def _in_use(port: serial.Serial) -> Iterator[None]:
     try:
         yield
     except serial.SerialTimeoutException as error:
-        raise LinkError(f"{port.name} takes no more bytes.", "Reset the board, and try again.") from error
+        raise StalledError(f"{port.name} takes no more bytes.", "Reset the board, and try again.") from error
     except OSError as error:
         raise UnpluggedError(
             f"{port.name} went away while in use.", "Check the cable and the board's power, and try again."

@@ -105,13 +105,17 @@ class Transport:
         start = time.monotonic()
         said = start - _RETRY_SECONDS
         first_heard: float | None = None
-        stirred = False
+        stirred = deaf = False
         while (now := time.monotonic()) - start < (_QUICK_PATIENCE if quickly else PATIENCE):
             due = bool(times) and now - start >= times[0]
             if due or (stirred and now - said >= _RETRY_SECONDS):
                 if quickly and first_heard and now - first_heard > 3 * _RETRY_SECONDS and _numbers_in(heard):
                     break
-                ports.write(self.port, packet)
+                try:
+                    if not deaf:
+                        ports.write(self.port, packet)
+                except ports.StalledError:  # It is not ours then, but what it prints may still be of use.
+                    deaf, start = True, start + time.monotonic() - now
                 times, said, stirred = [t for t in times if t > now - start], now, False
             data = ports.read_waiting(self.port)
             for reply in self._sort(data)[0]:

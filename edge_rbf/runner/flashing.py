@@ -6,7 +6,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from edge_rbf.errors import EdgeRbfError, LinkError
+from edge_rbf.errors import LinkError
 from edge_rbf.export.c_tables import tables
 from edge_rbf.link.connection import Connection
 from edge_rbf.link.ports import open_port
@@ -14,10 +14,7 @@ from edge_rbf.link.transport import NotOurFirmwareError, Transport
 from edge_rbf.model.model import Model
 from edge_rbf.runner.connect import back_up
 from edge_rbf.runner.device import Device
-from firmware_export import flash as tools
-from firmware_export.boards import board
-from firmware_export.build import build
-from firmware_export.pace import require_pace
+from firmware_export.flash import prepare
 
 _log = logging.getLogger(__name__)
 
@@ -26,36 +23,35 @@ _RETURN_SECONDS = 15.0
 
 
 def flash(
-    model: Model, board_name: str, port: str, sensor_code: str | None = None, drive: Path | None = None
-) -> None:
-    """Afterwards the board knows exactly what `model` does. `board_name` may be an Arduino FQBN."""
+    model: Model,
+    board_name: str,
+    port: str,
+    sensor_code: str | None = None,
+    drive: Path | None = None,
+    serial_pins: str | None = None,
+) -> str:
+    """Afterwards the board knows exactly what `model` does. `board_name` may be an FQBN. Returns its port."""
     numbers = tables(model)
     with tempfile.TemporaryDirectory(prefix="edge-rbf-") as folder:
-        if ":" not in board_name:
-            tools.flasher_of(board(board_name))
-            image = build(numbers, board_name, sensor_code)
-            require_pace(numbers, image)
-            write = tools.prepare(image, port, drive)
-            if model.rate and sensor_code is None:
-                tools.say_what_it_senses(numbers, image.board)
-        elif sensor_code is None and drive is None:
-            write = tools.prepare_arduino(numbers, board_name, port, Path(folder))
-        else:
-            raise EdgeRbfError(
-                "--sensor-code and --drive do not go with an FQBN.",
-                "For a sensor of your own, run `edge-rbf export --format arduino` and edit the serial_link sketch.",
-            )
+        write = prepare(numbers, board_name, port, Path(folder), sensor_code, drive, serial_pins)
         copied = back_up(port)
         _log.info("Flashing the %s on %s.", board_name, port)
-        write()
+        port = write()
     give_up = time.monotonic() + _RETURN_SECONDS
     while True:
         try:
-            return _confirm(model, numbers.constants["factory_crc"], port, keep_copies=copied is None)
+            _confirm(model, numbers.constants["factory_crc"], port, keep_copies=copied is None)
+            return port
         except LinkError as error:
             if time.monotonic() > give_up:
-                silent = isinstance(error, NotOurFirmwareError)
-                cause = f"{port} does not answer. Check --board and the port." if silent else error
+                cause = str(error)
+                if isinstance(error, NotOurFirmwareError):
+                    why = (
+                        "has another chip than that board's"
+                        if b"wrong chip" in error.heard
+                        else "does not answer"
+                    )
+                    cause = f"{port} {why}. Check --board and the port."
                 raise LinkError(
                     f"The firmware was sent, but the board did not confirm it. {cause}"
                 ) from error

@@ -6,7 +6,9 @@
 
 if(COMMAND idf_component_register)
     idf_component_register(INCLUDE_DIRS include)
-    return()
+    if(CMAKE_BUILD_EARLY_EXPANSION) # It reads this file twice, and the first time no target can be made.
+        return()
+    endif()
 endif()
 
 if(COMMAND zephyr_include_directories)
@@ -29,3 +31,9 @@ target_link_libraries(erbf_example PUBLIC erbf_model)
 # The serial protocol, with its own copy of the model. It needs the functions of protocol/port.h from you.
 add_library(erbf_protocol STATIC ${erbf_only_on_demand} protocol/link_protocol.c)
 target_include_directories(erbf_protocol PUBLIC protocol)
+
+# Zephyr hands out the flags of its processor through a target. ESP-IDF sets them for the component's folder.
+if(TARGET zephyr_interface)
+    target_link_libraries(erbf_example PRIVATE zephyr_interface)
+    target_link_libraries(erbf_protocol PRIVATE zephyr_interface)
+endif()

@@ -138,6 +138,9 @@ ERBF_PUBLIC bool erbf_save(const erbf_t *state, const erbf_storage_t *storage) {
     erbf_piece_t piece;
     erbf_survey_t survey;
     erbf_survey(storage, &survey, &piece.record);
+    if (survey.worst == ERBF_STORE_FAILED) { /* The bank that could not be read may be the newest. */
+        return false;
+    }
     if (survey.newest == ERBF_NO_BANK
             ? erbf_crc32(0, memory, ERBF_MEMORY_BYTES) == ERBF_FACTORY_CRC
             : erbf_record_check(storage, survey.newest, &piece.record, memory) == ERBF_STORE_OK) {
@@ -175,24 +178,23 @@ ERBF_SHARED erbf_status_t erbf_withdraw(const erbf_storage_t *storage, bool *tou
     erbf_piece_t piece;
     erbf_survey_t survey;
     erbf_survey(storage, &survey, &piece.record);
-    if (survey.newest == ERBF_NO_BANK || (survey.lesson != 1u && survey.worst != ERBF_STORE_OK)) {
+    const uint8_t allowed = survey.lesson == 1u ? ERBF_STORE_DAMAGED : ERBF_STORE_OK; /* Lesson 0 is compiled in. */
+    if (survey.newest == ERBF_NO_BANK || survey.worst > allowed) {
         return (erbf_status_t)survey.worst;
     }
     *touched = true;
     erbf_clear(&piece, sizeof piece);
     const bool gone = storage->erase(storage->context, survey.newest) &&
                       storage->write(storage->context, survey.newest, 0, &piece, ERBF_PROGRAM_BYTES) &&
-                      erbf_record_check(storage, survey.newest, &piece.record, 0) != ERBF_STORE_OK;
+                      erbf_record_check(storage, survey.newest, &piece.record, 0) == ERBF_STORE_EMPTY;
     return gone ? ERBF_STORE_OK : ERBF_STORE_FAILED;
 }
 
 ERBF_PUBLIC erbf_status_t erbf_undo_status(erbf_t *state, const erbf_storage_t *storage) {
     bool touched = false;
     const erbf_status_t status = erbf_withdraw(storage, &touched);
-    if (touched) { /* Even an erase that failed may have done its work. */
-        (void)erbf_load_status(state, storage);
-    }
-    return status;
+    /* Even an erase that failed may have done its work. */
+    return touched && erbf_load_status(state, storage) == ERBF_STORE_FAILED ? ERBF_STORE_FAILED : status;
 }
 
 ERBF_PUBLIC bool erbf_undo(erbf_t *state, const erbf_storage_t *storage) {

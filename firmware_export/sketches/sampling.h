@@ -1,20 +1,25 @@
-/* Timed readings for a model, with the portable Arduino API only. Include the model's header first. */
+/* Timed readings for a model. Include the model's header first. */
 #ifndef ERBF_SAMPLING_INCLUDED
 #define ERBF_SAMPLING_INCLUDED
 
 #include <Arduino.h>
-
-/* The channel's analog pin, counted from the board's first. */
-static inline int32_t erbf_read_pin(uint8_t channel) {
-#if defined(CONFIG_IDF_TARGET_ESP32) /* Its modules do not bring out the ADC's channels 1 and 2. */
-    static const uint8_t pins[] = {36, 39, 34, 35, 32, 33, 25, 26};
-    return channel < sizeof pins ? analogRead(pins[channel]) : 0;
-#elif defined(ESP32)
-    return analogRead(analogInputToDigitalPin(channel));
-#else
-    return analogRead(A0 + channel);
+#if defined(USE_TINYUSB) /* Serial is then a library's. */
+#include <Adafruit_TinyUSB.h>
 #endif
+
+/* The model's analog pins, in the order of its channels. For others, define ERBF_PINS before this file. */
+#ifndef ERBF_PINS
+/* @PINS@ */
+#endif
+
+template <typename... Pins> static inline int32_t erbf_read_one_of(uint8_t channel, Pins... pins) {
+    static_assert(sizeof...(pins) >= ERBF_CHANNELS, "This model has more channels than this board has analog pins.");
+    const uint8_t list[] = {(uint8_t)pins...};
+    return analogRead(list[channel]);
 }
+
+/* A macro, so that only a sketch that reads the pins needs to have them. */
+#define erbf_read_pin(channel) erbf_read_one_of(channel, ERBF_PINS)
 
 /* A reading in the recordings' own units, as a sample. */
 #if ERBF_RAW_SAMPLES
@@ -23,34 +28,124 @@ static inline int32_t erbf_read_pin(uint8_t channel) {
 #define ERBF_FROM_READING(channel, reading) erbf_sample(channel, reading)
 #endif
 
+#define ERBF_FRAME_US (ERBF_PERIOD_US ? (uint32_t)ERBF_PERIOD_US : UINT32_C(1000000)) /* with no rate, one a second */
+
 enum { ERBF_NOT_DUE, ERBF_DUE, ERBF_DUE_AFTER_GAP };
 
-/* Whether it is time for a frame. The API has no timer, so frames that fell due while the model was busy are
- * read late, one after another. Past 50 ms that counts as a gap. A model with no rate is read once a second. */
+/* Whether it is time for a frame, when there is no timer. Frames that fell due while the model was busy are read
+ * late, one after another. Past 50 ms that counts as a gap. */
 static inline uint8_t erbf_frame_due(void) {
     static uint32_t due = micros();
-    const uint32_t period = ERBF_PERIOD_US ? ERBF_PERIOD_US : 1000000UL;
     const int32_t late = (int32_t)(micros() - due);
     if (late < 0) {
         return ERBF_NOT_DUE;
     }
-    const bool gap = late > 50000L && (uint32_t)late > period;
-    due += period + (gap ? (uint32_t)late : 0);
+    const bool gap = late > 50000L && (uint32_t)late > ERBF_FRAME_US;
+    due += ERBF_FRAME_US + (gap ? (uint32_t)late : 0);
     return gap ? ERBF_DUE_AFTER_GAP : ERBF_DUE;
 }
 
-/* Feeds the model a frame if one is due, and is true when that completes a window. */
-template <typename Reading> static inline bool erbf_sense(erbf_t *state, Reading (*read)(uint8_t channel)) {
+/* A core with a timer defines ERBF_HAS_TIMER and erbf_timer_begin, and calls erbf_tick with the time. */
+static inline void erbf_tick(uint32_t now_us);
+
+/* @TIMERS@ */
+
+#ifdef ERBF_HAS_TIMER
+#define ERBF_TICKS ((ERBF_FRAME_US + 19999u) / 20000u) /* to a frame: some timers count to little over 20 ms */
+#define ERBF_QUEUED (ERBF_FRAME_US < 400u ? 252u : 100000u / ERBF_FRAME_US + 3u) /* frames can wait 100 ms */
+
+/* The timer writes all of it but `tail`. */
+static struct {
+    erbf_sample_t (*read)(uint8_t channel);
+    erbf_sample_t frames[ERBF_QUEUED][ERBF_CHANNELS];
+    uint8_t kinds[ERBF_QUEUED];
+    uint8_t head, tail;
+    uint32_t ticks, last_us;
+    bool begun, broken;
+} erbf_queue;
+
+static inline void erbf_tick(uint32_t now_us) {
+    if (++erbf_queue.ticks < ERBF_TICKS) {
+        return;
+    }
+    const uint32_t waited = erbf_queue.begun ? now_us - erbf_queue.last_us : ERBF_FRAME_US;
+    const uint8_t head = erbf_queue.head, next = (uint8_t)((head + 1u) % ERBF_QUEUED);
+    erbf_queue.ticks = 0;
+    erbf_queue.last_us = now_us;
+    erbf_queue.begun = true;
+    /* Erasing flash stops the timer, and some timers then catch up in a burst. None of that is on time. */
+    const bool late = waited > ERBF_FRAME_US + ERBF_FRAME_US / 2, hurried = waited < ERBF_FRAME_US / 2;
+    if (late || (hurried && erbf_queue.broken) || next == __atomic_load_n(&erbf_queue.tail, __ATOMIC_ACQUIRE)) {
+        erbf_queue.broken = true;
+        return;
+    }
+    for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
+        erbf_queue.frames[head][channel] = erbf_queue.read((uint8_t)channel);
+    }
+    erbf_queue.kinds[head] = erbf_queue.broken ? ERBF_DUE_AFTER_GAP : ERBF_DUE;
+    erbf_queue.broken = false;
+    __atomic_store_n(&erbf_queue.head, next, __ATOMIC_RELEASE);
+}
+
+/* From now on the timer calls `read`. False if there is no timer to be had, and frames are then read in the loop. */
+static inline bool erbf_start_sampling(erbf_sample_t (*read)(uint8_t channel)) {
+    for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
+        (void)read((uint8_t)channel); /* A pin's first reading sets it up, which is slow and may allocate. */
+    }
+    erbf_queue.read = read;
+    if (!erbf_timer_begin(ERBF_FRAME_US / ERBF_TICKS)) {
+        erbf_queue.read = 0;
+    }
+    return erbf_queue.read != 0;
+}
+#else
+static inline void erbf_tick(uint32_t) {}
+
+static inline bool erbf_start_sampling(erbf_sample_t (*)(uint8_t)) {
+    return false;
+}
+#endif
+
+/* Takes the timer's oldest frame or, without a timer, reads one if it is due. Returns ERBF_NOT_DUE if there is none. */
+template <typename Sample, typename Read> static inline uint8_t erbf_next_frame(Sample *frame, Read read) {
+#ifdef ERBF_HAS_TIMER
+    if (erbf_queue.read) {
+        const uint8_t tail = erbf_queue.tail;
+        if (tail == __atomic_load_n(&erbf_queue.head, __ATOMIC_ACQUIRE)) {
+            return ERBF_NOT_DUE;
+        }
+        const uint8_t kind = erbf_queue.kinds[tail];
+        for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
+            frame[channel] = erbf_queue.frames[tail][channel];
+        }
+        __atomic_store_n(&erbf_queue.tail, (uint8_t)((tail + 1u) % ERBF_QUEUED), __ATOMIC_RELEASE);
+        return kind;
+    }
+#endif
     const uint8_t due = erbf_frame_due();
+    for (uint16_t channel = 0; due && channel < ERBF_CHANNELS; channel++) {
+        frame[channel] = read((uint8_t)channel);
+    }
+    return due;
+}
+
+/* Has `read` called on time by the board's timer, where there is one. It must then be fit for an interrupt. */
+template <typename Reading> static inline bool erbf_start_timer(Reading (*read)(uint8_t channel)) {
+    static Reading (*kept)(uint8_t channel);
+    kept = read;
+    return erbf_start_sampling([](uint8_t channel) { return ERBF_FROM_READING(channel, kept(channel)); });
+}
+
+/* Feeds the model a frame if there is one, and is true when that completes a window. */
+template <typename Reading> static inline bool erbf_sense(erbf_t *state, Reading (*read)(uint8_t channel)) {
+    erbf_sample_t frame[ERBF_CHANNELS];
+    const uint8_t due =
+        erbf_next_frame(frame, [read](uint8_t channel) { return ERBF_FROM_READING(channel, read(channel)); });
     if (due == ERBF_NOT_DUE) {
         return false;
     }
     if (due == ERBF_DUE_AFTER_GAP) {
         erbf_skip_gap(state);
-    }
-    erbf_sample_t frame[ERBF_CHANNELS];
-    for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
-        frame[channel] = ERBF_FROM_READING(channel, read(channel));
     }
     if (erbf_idle(state)) {
         erbf_restart(state); /* A sniff gives one decision, so the next starts after it. */

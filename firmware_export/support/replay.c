@@ -1,5 +1,6 @@
 /* A recording in place of a sensor, for emulators: replay.bin holds int32 frames, and is played in a loop.
- * Under QEMU the file is read by semihosting, and simavr_board.c serves it through a spare register. */
+ * Under QEMU the file is read by semihosting, Renode holds it in memory, and simavr_board.c serves it through a
+ * spare register. */
 #include "sensor.h"
 
 #include <stdbool.h>
@@ -14,6 +15,25 @@ static void rewind_recording(void) {
 static bool read_frame(int32_t *frame, uint8_t channels) {
     for (uint16_t i = 0; i < channels * sizeof *frame; i++) {
         ((uint8_t *)frame)[i] = GPIOR1;
+    }
+    return true;
+}
+#elif defined(REPLAY_ADDRESS)
+/* A count of values, and then those. */
+#define RECORDING ((const int32_t *)REPLAY_ADDRESS)
+
+static int32_t played;
+
+static void rewind_recording(void) {
+    played = 0;
+}
+
+static bool read_frame(int32_t *frame, uint8_t channels) {
+    if (played == RECORDING[0]) {
+        return false;
+    }
+    for (uint8_t i = 0; i < channels; i++) {
+        frame[i] = RECORDING[++played];
     }
     return true;
 }

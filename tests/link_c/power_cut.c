@@ -1,4 +1,4 @@
-/* Cuts the power at every byte of every step of a board's life, and prints how many cuts it made.
+/* Cuts the power at every byte, and fails every read, of every step of a board's life, and prints how many cuts it made.
  * Usage: power_cut flash|eeprom BLANK_BYTE */
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,13 @@
 #include "noise.h"
 
 static fake_flash_t flash;
-static const erbf_storage_t storage = {&flash, fake_flash_erase, fake_flash_write, fake_flash_read};
+static long reads, failing_read = -1;
+
+static bool flaky_read(void *context, uint8_t bank, uint32_t offset, void *data, uint32_t size) {
+    return reads++ != failing_read && fake_flash_read(context, bank, offset, data, size);
+}
+
+static const erbf_storage_t storage = {&flash, fake_flash_erase, fake_flash_write, flaky_read};
 static erbf_t state;
 static long cuts;
 
@@ -40,7 +46,9 @@ static erbf_memory_t cut_everywhere(char step) {
     boot();
     const fake_flash_t start = flash;
     const erbf_memory_t before = state.memory;
+    reads = 0;
     assert(take(step));
+    const long all_reads = reads;
     const fake_flash_t end = flash;
     const erbf_memory_t after = state.memory;
     assert(!knows(&before));
@@ -62,6 +70,17 @@ static erbf_memory_t cut_everywhere(char step) {
             assert(knows(&after));
             assert(erbf_undo(&state, &storage) && knows(&before));
         }
+    }
+    /* A step in which any one read fails has either done all its work, or says that it failed. */
+    for (long read = 0; read < all_reads; read++) {
+        flash = start;
+        boot();
+        failing_read = reads + read;
+        const bool done = take(step);
+        failing_read = -1;
+        assert(!done || knows(&after));
+        boot();
+        assert(knows(&after) || (!done && knows(&before)));
     }
     flash = end;
     boot();

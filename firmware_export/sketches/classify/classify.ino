@@ -14,6 +14,7 @@ int32_t readChannel(uint8_t channel) {
 void setup() {
     Serial.begin(115200);
     erbf_init(&classifier);
+    erbf_start_timer(readChannel); // Remove this if readChannel cannot run in an interrupt, as with I2C.
 }
 
 void loop() {

@@ -79,6 +79,7 @@ void setup() {
     pinMode(BUTTON_PIN, INPUT_PULLUP);
     erbf_init(&classifier);
     erbf_load(&classifier, &erbf_eeprom);
+    erbf_start_timer(readChannel); // Remove this if readChannel cannot run in an interrupt, as with I2C.
 }
 
 void loop() {

@@ -1,10 +1,11 @@
-/* port.h, on the portable Arduino API. */
-#include "model.h"
+/* port.h, on an Arduino core. */
+#include "link_protocol.h"
 #include "sampling.h"
 #include "storage.h"
 
 #include "port.h" /* after the core's headers */
 
+extern const bool SAMPLE_ON_TIMER;
 erbf_sample_t readSample(uint8_t channel);
 
 void port_init(void) {
@@ -14,7 +15,17 @@ int port_read(void) {
     return Serial.read();
 }
 void port_write(uint8_t byte) {
+#if defined(__AVR__)
     Serial.write(byte);
+#else /* Over USB each write is a transfer of its own, so bytes gather until a packet or a line ends. */
+    static uint8_t gathered[LINK_REPLY_BYTES + 8];
+    static size_t count;
+    gathered[count++] = byte;
+    if ((byte == 0 && count > 1) || (byte == '\n' && gathered[0] != 0) || count == sizeof gathered) {
+        Serial.write(gathered, count);
+        count = 0;
+    }
+#endif
 }
 void port_idle(void) {
     yield();
@@ -42,13 +53,12 @@ bool port_bank_read(uint8_t bank, uint32_t offset, void *data, uint16_t size) {
 }
 
 bool port_sensor_start(uint8_t, uint32_t) {
+    if (SAMPLE_ON_TIMER) {
+        (void)erbf_start_sampling(readSample);
+    }
     return true;
 }
 
 uint8_t port_sensor_read(int32_t *frame) {
-    const uint8_t due = erbf_frame_due();
-    for (uint16_t channel = 0; due && channel < ERBF_CHANNELS; channel++) {
-        frame[channel] = readSample(channel);
-    }
-    return due;
+    return erbf_next_frame(frame, readSample);
 }

@@ -4,19 +4,31 @@
 //
 // 115,200 baud carries about 2,200 readings a second, so keep CHANNELS * RATE_HZ below that.
 
+#if defined(USE_TINYUSB) // Serial is then a library's.
+#include <Adafruit_TinyUSB.h>
+#endif
+
 const uint8_t CHANNELS = 2;
-const uint32_t RATE_HZ = 200;
+const float RATE_HZ = 200;
 
 // Change this to read other pins or another sensor.
 int32_t readChannel(uint8_t channel) {
-#if defined(CONFIG_IDF_TARGET_ESP32) // Its modules do not bring out the ADC's channels 1 and 2.
-    static const uint8_t pins[] = {36, 39, 34, 35, 32, 33, 25, 26};
-    return channel < sizeof pins ? analogRead(pins[channel]) : 0;
-#elif defined(ESP32)
-    return analogRead(analogInputToDigitalPin(channel));
+#if defined(CONFIG_IDF_TARGET_ESP32) // Its modules have no A1 or A2.
+    const uint8_t pins[] = {36, 39, 34, 35, 32, 33, 25, 26};
+#elif defined(ARDUINO_RASPBERRY_PI_PICO) || defined(ARDUINO_RASPBERRY_PI_PICO_W) || defined(ARDUINO_RASPBERRY_PI_PICO_2)
+    const uint8_t pins[] = {A0, A1, A2};
+#elif defined(ESP32) || defined(TEENSYDUINO) // Their pins are not numbered in a row.
+    const uint8_t pins[] = {A0, A1};
 #else
-    return analogRead(A0 + channel);
+#if defined(NUM_ANALOG_INPUTS) && !defined(__AVR__)
+    uint8_t pins[NUM_ANALOG_INPUTS];
+#else
+    uint8_t pins[16];
 #endif
+    pins[channel] = (uint8_t)(A0 + channel);
+#endif
+    static_assert(CHANNELS <= sizeof pins, "List an analog pin for each channel, in the lines above.");
+    return analogRead(pins[channel]);
 }
 
 uint32_t due;
@@ -27,10 +39,11 @@ void setup() {
 }
 
 void loop() {
+    (void)Serial.read(); // Over USB, bytes that are never read would block whoever sends them.
     if ((int32_t)(micros() - due) < 0) {
         return;
     }
-    due += 1000000UL / RATE_HZ;
+    due += (uint32_t)(1e6 / RATE_HZ + 0.5);
     if ((int32_t)(micros() - due) > 100000L) {
         due = micros(); // After a stall, do not rush to catch up.
     }
