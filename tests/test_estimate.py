@@ -142,3 +142,12 @@ def test_more_classes_than_the_usual_axes_are_told_apart_as_well_as_by_lda():
     result = estimate(made)
     assert made.model().head.dims == 56
     assert result.confusion.accuracy > result.lda_accuracy - 0.02
+
+
+def test_a_huge_table_is_sampled_and_keeps_its_rare_class():
+    labels = np.where(np.arange(1_200_000) % 100_000 == 5, 2, np.arange(1_200_000) % 2)
+    rows = np.random.default_rng(0).normal(size=(len(labels), 8)) + 4 * labels[:, None]
+    data = trainer(Recording(rows, frame_labels=labels.astype("U1")), sensor="table").data
+    assert len(data.labels) < 600_000 and np.sum(data.labels == 2) == 12
+    np.testing.assert_array_equal(labels[data.last_frames], data.labels)
+    np.testing.assert_array_equal(data.fronts[0].stream().feed(rows[data.last_frames]), data.feature_sets[0])

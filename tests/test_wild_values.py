@@ -151,12 +151,21 @@ def test_counts_stay_samples_and_only_an_odd_channel_gets_a_gain_of_its_own():
     assert models.model("emg").front.trim_bits is None
 
 
-@pytest.mark.parametrize("sensor", ["emg"])
+def table(seed):
+    labels = np.arange(600) % 3
+    return [
+        Recording(
+            np.random.default_rng(seed).normal(size=(600, 3)) + 3 * np.eye(3)[labels], frame_labels=labels
+        )
+    ]
+
+
+@pytest.mark.parametrize("sensor", ["emg", "enose", "table"])
 def test_a_tiny_signal_on_a_huge_offset_is_the_same_everywhere(sensor):
     make = {
         "emg": simulate.emg,
         "enose": simulate.enose,
-        "table": lambda seed: models.recordings("rings", seed),
+        "table": table,
     }
     known, later = (
         [replace(r, frames=r.frames * 1e-6 + 1e7 / 3) for r in make[sensor](seed=s)] for s in (0, 1)

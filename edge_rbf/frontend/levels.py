@@ -1,16 +1,20 @@
 """Levels: slow readings, each brought onto an int16 scale of its own, after a signed log if it needs one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.fixed import Q16
-from edge_rbf.frontend.sampling import Sampling, is_whole, power_below
+from edge_rbf.frontend.sampling import Sampling, as_float32, is_whole, power_below
 from edge_rbf.limits import require_within
 from edge_rbf.methods.signed_log import signed_log
 
 _FLOAT_KNEE_BITS = 12
+_NARROW = 1 / 64  # Over a range that is this share of the readings, a log is a straight line.
+_FINEST_FLOAT = 2.0**-18  # A float32 has 64 steps across a deviation that is this share of the readings.
+_JUDGED_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Levels:
         require_within(self.shift, -15, 16, "level scale", shape)
 
     def __call__(self, frames: Floats) -> Floats:
-        levels = _values(frames, self.sampling.scale, self.knee_bits)
+        levels = _values(self.sampling.centred(frames), self.sampling.scale, self.knee_bits)
         levels -= self.centre
         levels *= 2.0**-self.shift
         return np.clip(levels, -32768, 32767, out=levels)
@@ -49,8 +53,17 @@ class Levels:
         return self.sampling.samples(frames, self.knee_bits)
 
     def narrowed(self, channels: Ints) -> "Levels":
-        sampling = replace(self.sampling, scale=self.sampling.scale[channels])
+        offset = None if self.sampling.offset is None else self.sampling.offset[channels]
+        sampling = replace(self.sampling, scale=self.sampling.scale[channels], offset=offset)
         return Levels(sampling, self.knee_bits[channels], self.centre[channels], self.shift[channels])
+
+
+def typical_frames(signals: Sequence[Floats]) -> Floats:
+    """All the frames or, of very many, enough for their statistics, with each channel's extremes."""
+    if (step := 1 + sum(signal.size for signal in signals) // _JUDGED_VALUES) == 1:
+        return np.concatenate(signals)
+    extremes = [end([end(signal, axis=0) for signal in signals], axis=0) for end in (np.min, np.max)]
+    return np.vstack([*(signal[::step] for signal in signals), *extremes])
 
 
 def fit_levels(frames: Floats, logged: Flags, knees: Floats, finest_octave: int | None = None) -> Levels:
@@ -59,7 +72,14 @@ def fit_levels(frames: Floats, logged: Flags, knees: Floats, finest_octave: int 
     With `finest_octave`, a logged column's step is also no coarser than 2^-finest_octave of an octave.
     """
     peak = np.abs(frames).max(axis=0)
-    raw = is_whole(frames) and bool(peak.max() < 2**28)
+    raw, offset = is_whole(frames) and bool(peak.max() < 2**28), None
+    # Where every channel is a ripple on an offset, a log would only lose it.
+    logged = logged & (np.ptp(frames, axis=0) > _NARROW * peak).any()
+    fine = ~logged & (np.ptp(frames, axis=0) > 0) & (frames.std(axis=0) < _FINEST_FLOAT * peak)
+    if not raw and np.any(as_float32(frames[:, fine]) != frames[:, fine]):
+        offset = as_float32(frames.mean(axis=0) * fine)
+        frames = frames - offset
+        peak = np.abs(frames).max(axis=0)
     if raw:
         scale, knee_bits = np.ones(len(peak)), np.log2(np.maximum(knees, 1)).astype(np.int64)
     else:
@@ -78,7 +98,7 @@ def fit_levels(frames: Floats, logged: Flags, knees: Floats, finest_octave: int 
     shift = np.maximum(np.round(np.log2(step + 1e-9)), np.ceil(np.log2(needed / 32000 + 1e-9)))
     # A constant column is ignored, so nothing that it does later should saturate.
     shift = np.where(np.ptp(frames, axis=0) > 0, np.clip(shift, -15, 16), 16)
-    return Levels(Sampling(raw, 31, scale), knee_bits, centre, shift.astype(np.int64))
+    return Levels(Sampling(raw, 31, scale, offset), knee_bits, centre, shift.astype(np.int64))
 
 
 def _values(frames: Floats, scale: Floats, knee_bits: Ints) -> Floats:

@@ -16,7 +16,7 @@ from edge_rbf.errors import DataError
 from edge_rbf.frontend import cutting, filters, gains, signal_checks
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.levels import Levels, fit_levels
+from edge_rbf.frontend.levels import Levels, fit_levels, typical_frames
 from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.sampling import power_below
 from edge_rbf.frontend.sensors import MAINS, SENSORS
@@ -101,7 +101,7 @@ def _windows(window_time: Duration, hop_time: Duration | None, rate: float | Non
 
 
 def _table(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
-    rows = np.concatenate(signals)
+    rows = typical_frames(signals)
     wide = wide_columns(rows) & options.log
     choices = [wide, np.zeros_like(wide)][: 1 + bool(wide.any())]
     return [TableFront(fit_levels(rows, logged, knees(rows))) for logged in choices]
@@ -109,7 +109,7 @@ def _table(signals: Sequence[Floats], rate: float | None, options: FrontOptions)
 
 def _envelope(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
     window, hop = _windows(options.window or "250ms", options.hop, _checked_rate(rate))
-    frames = np.concatenate(signals)
+    frames = typical_frames(signals)
     # A knee well above the noise keeps a resting muscle from looking restless.
     knee = power_below(np.abs(frames).max(axis=0) / 32 + (~frames.any(axis=0)))
     return [SlidingFront(fit_levels(frames, np.full(len(knee), options.log), knee), window, hop, 0)]
@@ -117,7 +117,7 @@ def _envelope(signals: Sequence[Floats], rate: float | None, options: FrontOptio
 
 def _gas_levels(signals: Sequence[Floats], options: FrontOptions) -> tuple[Levels, Ints]:
     """The levels, and the usual lengths of a recording: one that was cut off sets no standard."""
-    frames, lengths = np.concatenate(signals), np.array([len(signal) for signal in signals])
+    frames, lengths = typical_frames(signals), np.array([len(signal) for signal in signals])
     levels = fit_levels(frames, np.full(frames.shape[1], options.log), knees(frames), finest_octave=10)
     return levels, lengths[lengths >= 0.6 * np.median(lengths)]
 

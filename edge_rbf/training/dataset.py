@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.cutting import long_enough, name_of
 from edge_rbf.frontend.front import Front
@@ -27,6 +27,8 @@ from edge_rbf.training import screening
 log = logging.getLogger(__name__)
 
 _TARGET_RANGES = 8
+#: A table is sampled down to so many values, but not below so many rows, nor a class below so many.
+_TABLE_VALUES, _TABLE_ROWS, _CLASS_ROWS = 2**22, 50_000, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +114,12 @@ def make_dataset(
             "Record it for longer.",
         )
 
-    parts = [[front.stream().feed(run.frames) for run in usable] for front in fronts]
-    counts = [len(part) for part in parts[0]]
+    front = fronts[0]
+    counts = [1 if front.once else (len(run.frames) - front.window) // front.hop + 1 for run in usable]
     for run in usable:
         preparation.require_labelled(run)
     each = [preparation.window_labels(run, count) for run, count in zip(usable, counts, strict=True)]
-    names, labels = np.unique(np.concatenate(each), return_inverse=True)
+    names = np.unique(np.concatenate([np.unique(own) for own in each]))
     if len(names) > MAX_CLASSES:
         raise DataError(
             f"There are {len(names):,} labels ({listing(names.tolist(), 4)}), and the limit is {MAX_CLASSES}.",
@@ -125,19 +127,36 @@ def make_dataset(
         )
     for name in names.tolist():
         require_label(name, names.tolist())
-    feature_sets = [np.concatenate(part) for part in parts]
-    origin = np.repeat(np.arange(len(usable)), counts)
-    last_frames = np.concatenate([fronts[0].window_ends(count) - 1 for count in counts])
+    labels = np.concatenate([np.searchsorted(names, own) for own in each])
+    kept = np.ones(len(labels), bool) if traits.timed else _sampled(labels, len(channels))
+    windows = [np.flatnonzero(own) for own in np.split(kept, np.cumsum(counts)[:-1])]
+    inputs = [
+        run.frames if traits.timed else run.frames[own] for run, own in zip(usable, windows, strict=True)
+    ]
+    feature_sets = [np.concatenate([front.stream().feed(frames) for frames in inputs]) for front in fronts]
+    labels, origin = labels[kept], np.repeat(np.arange(len(usable)), [len(own) for own in windows])
+    last_frames = front.window - 1 + front.hop * np.concatenate(windows)
     named = {*names.tolist(), *(r.label for r in whole)}
     folders = {r.source: tuple(p for p in PurePath(r.source).parent.parts if p not in named) for r in whole}
     classes = tuple(names.tolist())
     data = Dataset(sensor, rate, usable, fronts, feature_sets, classes, labels, origin, last_frames, folders)
-    return _with_values(data, target, counts) if target else data
+    return _with_values(data, target, counts, kept) if target else data
 
 
-def _with_values(data: Dataset, target: str, counts: Sequence[int]) -> Dataset:
+def _sampled(labels: Ints, columns: int) -> Flags:
+    """The rows of a table to train on. A model holds so few numbers that more would only take memory."""
+    most = max(_TABLE_VALUES // columns, _TABLE_ROWS)
+    if len(labels) <= most:
+        return np.ones(len(labels), bool)
+    shares = np.maximum(most / len(labels), _CLASS_ROWS / np.bincount(labels))
+    kept = np.random.default_rng(0).random(len(labels)) < shares[labels]
+    log.info("Training on a random %s of the %s rows.", f"{kept.sum():,}", f"{len(labels):,}")
+    return np.asarray(kept)
+
+
+def _with_values(data: Dataset, target: str, counts: Sequence[int], kept: Flags) -> Dataset:
     pairs = zip(data.recordings, counts, strict=True)
-    values = np.concatenate([window_values(r, target, data.fronts[0], count) for r, count in pairs])
+    values = np.concatenate([window_values(r, target, data.fronts[0], count) for r, count in pairs])[kept]
     known = ~np.isnan(values)
     if not known.all():
         log.warning("Left out %d of %d windows, which have no %s.", np.sum(~known), len(known), target)
