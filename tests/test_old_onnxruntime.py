@@ -31,7 +31,8 @@ for path in pathlib.Path(sys.argv[1]).glob("*.onnx"):
 def test_every_model_gives_the_same_answers_there(tmp_path):
     expected = {}
     for name in models.MODELS:
-        frames = models.recordings(name)[0].frames.astype(np.float32)
+        kind = np.float32 if models.model(name).front.sampling.offset is None else np.float64
+        frames = models.recordings(name)[0].frames.astype(kind)
         for int8 in (False, True):
             graph, stem = to_onnx(models.model(name), int8), f"{name}-{int8}"
             (tmp_path / f"{stem}.onnx").write_bytes(graph)

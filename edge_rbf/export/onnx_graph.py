@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 OPSET = 17
 IR_VERSION = 8  # The newest `onnx` would write one that older runtimes refuse.
@@ -36,10 +36,24 @@ class Graph:
         return str(self("Shape", tensor, end=1))
 
     def input(self, name: str, shape: Shape, default: Any = None, kind: int = TensorProto.FLOAT) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
-        if default is not None:
-            self._constant(default, name)
-        return name
+        """With a `default` the input may be left out.
+
+        An initializer of the same name would do that too, but onnxruntime-web would then hide the input.
+        """
+        if default is None:
+            self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
+            return name
+        optional = helper.make_optional_type_proto(helper.make_tensor_type_proto(kind, shape))
+        self._inputs.append(helper.make_value_info(name, optional))
+
+        def branch(operator: str, argument: str) -> GraphProto:
+            result = helper.make_tensor_value_info(f"{name}_{operator}", kind, None)
+            return helper.make_graph(
+                [helper.make_node(operator, [argument], [result.name])], operator, [], [result]
+            )
+
+        given, left_out = branch("OptionalGetElement", name), branch("Identity", self._constant(default))
+        return str(self("If", self("OptionalHasElement", name), then_branch=given, else_branch=left_out))
 
     def output(self, name: str, tensor: str, shape: Shape, kind: int = TensorProto.FLOAT) -> None:
         for node in self._nodes:  # Renaming saves an Identity node, which a one-row call would feel.
@@ -56,9 +70,9 @@ class Graph:
         helper.set_model_props(model, metadata)
         return model
 
-    def _constant(self, value: Any, name: str | None = None) -> str:
+    def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        name = name or f"constant{len(self._constants)}"
+        name = f"constant{len(self._constants)}"
         self._constants.append(
             numpy_helper.from_array(array.astype(np.float32) if array.dtype.kind == "f" else array, name)
         )

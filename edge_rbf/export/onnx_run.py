@@ -17,7 +17,6 @@ def open_session(graph: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3  # It would remark that `state` is an input with a default.
     options.intra_op_num_threads = 1  # The graph is too small for threads to pay.
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
