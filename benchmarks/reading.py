@@ -1,4 +1,4 @@
-"""CPU time to read files, beside a bare pandas.read_csv; and to parse serial text.
+"""CPU time to read files, beside the library alone; and to parse serial text.
 
 Run: python -m benchmarks.reading
 """
@@ -8,8 +8,10 @@ import time
 from functools import partial
 from pathlib import Path
 
+import edfio
 import numpy as np
 import pandas as pd
+from scipy.io import loadmat, savemat
 
 from edge_rbf.recordings.reader import read
 from edge_rbf.recordings.text_frames import TextFrames
@@ -54,6 +56,62 @@ def files():
             print(f"| {count:,} | {rows:,} | {kind} | {cells} |", flush=True)
 
 
+def write_mat(path, frames):
+    labels = (np.arange(len(frames)) // 5000 % 9).astype(np.int8)
+    savemat(path, {"emg": frames, "restimulus": labels, "rerepetition": labels}, do_compression=True)
+
+
+def write_edf(path, frames):
+    file, signal = (edfio.Bdf, edfio.BdfSignal) if path.suffix == ".bdf" else (edfio.Edf, edfio.EdfSignal)
+    notes = [edfio.EdfAnnotation(second, 3, "fist") for second in range(0, len(frames) // 1000, 5)]
+    file(
+        [signal(column, 1000, label=f"emg{i}") for i, column in enumerate(frames.T)], annotations=notes
+    ).write(path)
+
+
+def write_sheets(path, frames):
+    with pd.ExcelWriter(path) as book:
+        for i, part in enumerate(np.array_split(frames, 4)):
+            pd.DataFrame(part).add_prefix("emg").to_excel(book, sheet_name=f"Sheet{i + 1}", index=False)
+
+
+def write_log(path, frames):
+    line = "14:{:02}:{:06.3f} > " + ", ".join(f"s{i}: {{:g}} mV" for i in range(CHANNELS)) + "\n"
+    path.write_text(
+        "".join(line.format(i // 60_000, i % 60_000 / 1000, *row) for i, row in enumerate(frames))
+    )
+
+
+def edf_signals(path):
+    file = edfio.read_bdf(path) if path.suffix == ".bdf" else edfio.read_edf(path)
+    return np.column_stack([signal.data for signal in file.signals]), file.annotations
+
+
+def other_forms():
+    """Each at a usual size, and at ten times that."""
+    print("\n| Form | Frames | read, ms | Its library alone, ms |\n|---|---|---|---|")
+    forms = [
+        ("MATLAB", "a.mat", 100_000, write_mat, loadmat),
+        ("EDF", "a.edf", 100_000, write_edf, edf_signals),
+        ("BDF", "a.bdf", 100_000, write_edf, edf_signals),
+        ("Excel, 4 sheets", "a.xlsx", 2_000, write_sheets, partial(pd.read_excel, sheet_name=None)),
+        ("Log with stamps, names and units", "a.log", 10_000, write_log, None),
+        ("Transposed CSV", "a.csv", 10_000, lambda path, x: np.savetxt(path, x.T, "%g", ","), None),
+    ]
+    for form, name, usual, write, library in forms:
+        times = []
+        for count in (usual, 10 * usual):
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder) / name
+                write(path, RANDOM.integers(-512, 512, (count, CHANNELS)) / 8)
+                jobs = [partial(read, path, transpose=path.suffix == ".csv")]
+                times.append(
+                    best_times(*jobs, *([partial(library, path)] if library else []), repeats=3) * 1e3
+                )
+        ours, *theirs = (f"{small:,.0f}; {large:,.0f}" for small, large in np.transpose(times))
+        print(f"| {form} | {usual:,}; {10 * usual:,} | {ours} | {''.join(theirs)} |", flush=True)
+
+
 def feed(chunks):
     parser = TextFrames()
     for chunk in chunks:
@@ -76,4 +134,5 @@ def serial_text(rate=2000, seconds=5):
 
 if __name__ == "__main__":
     files()
+    other_forms()
     serial_text()

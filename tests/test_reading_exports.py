@@ -1,5 +1,6 @@
 """Tables as instruments and loggers write them: clocks, headers of several rows, margins and footers."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -93,6 +94,21 @@ def test_sensors_that_rise_together_are_no_clocks(put, header, frames):
     assert len(read(put(header + text))[0].channels) == 3
 
 
+@pytest.mark.parametrize("header", ["", "a,b,c,d\n"])
+def test_the_factors_of_an_experiment_are_no_clocks(put, header):
+    text = "".join(",".join(row) + "\n" for row in itertools.product("12345", repeat=4))
+    assert len(read(put(header + text))[0].channels) == 4
+
+
+def test_a_clock_in_a_very_short_file_with_no_header(put):
+    (recording,) = read(put(rows("{t},{a},{b}", 5)))
+    assert (len(recording.channels), recording.rate) == (2, 1000)
+
+
+def test_a_word_in_every_row_makes_none_a_header(put):
+    assert read(put(rows("DATA,TIME,{a},{b}")))[0].frames.tolist() == SIGNAL[:40].tolist()
+
+
 def test_a_lone_sorted_feature_is_no_clock(put):
     assert read(put("x,y\n" + rows("{t},{a}")), keep="y")[0].channels == ("x",)
 
@@ -100,10 +116,21 @@ def test_a_lone_sorted_feature_is_no_clock(put):
 FRAMES_AND_PARTS = "".join(f"{i // 10 + 1},{i % 10},{a},{b}\n" for i, (a, b) in enumerate(SIGNAL[:40]))
 EXPORTS = {
     "a clock for each channel": "X [s],A,X [s],B\n" + rows("{t},{a},{t},{b}"),
+    "in capitals": "X[S],A,X[S],B\n" + rows("{t},{a},{t},{b}"),
     "named clocks": "A Time Series (s),A,B Time Series (s),B\n" + rows("{t},{a},{t},{b}"),
     "a row of rates": "Recorded:, today\nA, B\n1000 Hz, 1 kHz\n" + rows("{a}, {b}"),
     "units, then rates": "A,B\nmV,mV\n1000Hz,1000Hz\n" + rows("{a},{b}"),
     "rates, then units": "t,A,B\n,1000 Hz,1000 Hz\ns,mV,mV\n" + rows("{t},{a},{b}"),
+    "an interval of something else": "Interval: 5 min\nTime (s),A,B\n" + rows("{t},{a},{b}"),
+    "a title as wide as the names": "Ann,left arm,Monday\nSamples,A,B\n# rate: 1000\n" + rows("{i},{a},{b}"),
+    "some odd units": "Time,A,B\nms,mV,no_units\n" + rows("{i},{a},{b}"),
+    "how each was sampled": '"Time","RECORD","A","B"\n"s","RN","mV","Deg C"\n"","","Smp","Avg"\n'
+    + rows("{t},{i},{a},{b}"),
+    "rows of settings": "Time,A,B\nUnit,mV,mV\nGain,1,1\nSampling rate (Hz),1000,1000\n"
+    + rows("{t},{a},{b}"),
+    "a row of lengths": "sec\tA\tB\n\t40\t40\n" + rows("{t}\t{a}\t{b}"),
+    "numbered clocks": "t1,A,t2,B\n" + rows("{t},{a},{t},{b}"),
+    "two clocks": "seconds_elapsed,A,B,year,month\n" + rows("{t},{a},{b},2025,2"),
     "a unit for the clock": "X\tA\tB\nsec\tVolts\tm/s^2\n" + rows("{t}\t{a}\t{b}"),
     "a bare rate": "Devices\n1000\n,,Band - Voltage,\nFrame,Sub Frame,A,B\n,,V,V\n" + FRAMES_AND_PARTS,
     "a second table": "Devices\n1000\nFrame,Sub Frame,A,B\n"

@@ -17,6 +17,9 @@ LINES = {
     "b'{},{},{}\\r\\n'": PLAIN,
     "DATA,{},{},{}": PLAIN,
     "$EMG,{},{},{}": PLAIN,
+    "$EMG,{},{},{}*4A": PLAIN,
+    "a/g:\t{}\t{}\t{}": PLAIN,
+    "x - {} C | y - {} % | z - {} ppm": XYZ,
     "Received: {} {} {}": PLAIN,
     "Raw = {} / {} / {}": PLAIN,
     "{} mV, {} V, {} ppm": PLAIN,
@@ -60,6 +63,11 @@ STAMPS = [
     "14:20:{w:02}:{ms:03} -> ",
     "[00:00:{s:06.3f},000] <inf> ",
     "I ({n}00) ",
+    "20:{s:06.3f} > ",
+    "[0 00:00:{s:06.3f}] ",
+    "[{s:12.6f}] ",
+    "[Tue Feb 11 14:20:{w:02} 2025] ",
+    "11 Feb 2025 14:20:{s:06.3f} ",
 ]
 BANNER = "--- Terminal on COM3 | 9600 8-N-1\nets Jul 29 2019 12:21:46\n" + "load:0x3fff0030,len:1184\n" * 5
 
@@ -118,8 +126,9 @@ def test_a_boards_own_count_or_clock_is_no_channel(tmp_path, start, count):
     assert from_file(tmp_path, text).frames.tolist() == FRAMES[:count]
 
 
-def test_decimal_commas_between_semicolons(tmp_path):
-    text = "\n" + text_of("{};{};{}").replace(".", ",")
+@pytest.mark.parametrize("line", ["{};{};{}", "x: {} C, y: {} %, z: {} hPa", "x={}V y={}V z={}V"])
+def test_decimal_commas(tmp_path, line):
+    text = "\n" + text_of(line).replace(".", ",")
     assert from_stream(text)[0] == from_file(tmp_path, text).frames.tolist() == FRAMES
 
 
@@ -178,3 +187,9 @@ def test_an_outage_in_a_log_is_a_gap(tmp_path):
 def test_a_table_with_text_in_it_is_no_log(tmp_path, row):
     recording = from_file(tmp_path, text_of(row), "fist.txt")
     assert (recording.frames.tolist(), recording.form) == (FRAMES, "CSV")
+
+
+def test_a_last_line_with_no_end_is_read_if_it_is_plainly_whole(tmp_path, caplog):
+    assert from_file(tmp_path, text_of("({}, {}, {})").rstrip()).frames.tolist() == FRAMES
+    assert from_file(tmp_path, text_of("x:{} y:{} z:{}").rstrip()).frames.tolist() == FRAMES[:-1]
+    assert "may be cut" in caplog.text

@@ -87,6 +87,7 @@ def test_every_spelling_gives_the_same_recording(put, spelling):
         ("label,400,410\nx,1,2\n", [[1, 2]]),
         ('a,b\n"1,234.5",1\n"12.5",2\n', [[1234.5, 1], [12.5, 2]]),
         ("a;b\n1.234,5;1\n1 000,5;2\n12,5;3\n", [[1234.5, 1], [1000.5, 2], [12.5, 3]]),
+        ("a;b\n3\xa0480;1\n1'200;2\n", [[3480, 1], [1200, 2]]),
         ("a,b\nTrue,1\nFalse,2\n", [[1, 1], [0, 2]]),
         (b"a (\xb0C),b\n1,2\n", [[1, 2]]),
     ],
@@ -368,3 +369,25 @@ def test_gaps_are_told_once_and_can_be_ignored(put, caplog):
 def test_a_rounded_clock_has_lost_nothing(put, rate):
     (recording,) = read(put({"ms": np.floor(7.3 + STEPS * 1000 / rate), "a": NOISE[:, 0]}, header=False))
     assert (len(recording.channels), recording.gaps) == (1, ())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%d %b %Y %H:%M:%S",
+        "%B %d %Y %I:%M:%S %p",
+        "%c",
+        "%Y-%m-%d %H:%M:%S +0100",
+        "%d.%m.%y %H:%M:%S",
+        "%X UTC+1",
+    ],
+)
+@pytest.mark.parametrize("header", [True, False])
+def test_a_date_in_any_spelling_is_no_value(put, form, header):
+    dates = pd.date_range("2024-03-14 10:00:00", periods=200, freq="2s").strftime(form)
+    (recording,) = read(put({"when": dates, "a": NOISE[:, 0], "b": NOISE[:, 1]}, header=header))
+    assert (recording.frames.tolist(), recording.rate) == (NOISE[:, :2].tolist(), 0.5)
+
+
+def test_a_no_break_space_makes_no_second_class(put):
+    assert set(read(put("a,label\n1,green tea\n2,green\xa0tea\n"))[0].frame_labels) == {"green tea"}

@@ -45,12 +45,12 @@ _BY_SUFFIX = {
 }
 
 
-def refuse_known_binary(source: str) -> None:
-    with Path(source).open("rb") as file:
+def refuse_known_binary(path: Path) -> None:
+    with path.open("rb", buffering=0) as file:
         start = file.read(16)
     by_bytes = (known for firsts, known in _BY_FIRST_BYTES.items() if start.startswith(firsts))
-    if known := _BY_SUFFIX.get(Path(source).suffix.lower()) or next(by_bytes, None):
-        raise DataError(f"{source} is {known[0]}, which cannot be read.", known[1])
+    if known := _BY_SUFFIX.get(path.suffix.lower()) or next(by_bytes, None):
+        raise DataError(f"{path} is {known[0]}, which cannot be read.", known[1])
 
 
 def refuse_if_binary(source: str, text: str) -> None:

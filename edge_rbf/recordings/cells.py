@@ -13,10 +13,10 @@ from edge_rbf.recordings.sheet import MAX_LINE_BYTES
 
 SPACES = " "
 MISSING = frozenset(["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "inf", "-inf", "ovf"])
-# With a point or a comma before the decimals. Thousands may be grouped only if there are decimals too.
+# With a point or a comma before the decimals. Those marks, and spaces, group thousands only before decimals.
 NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?(?:(?:\d++(?:\.\d*+|,\d++)?+|[.,]\d++)(?:[eE][-+]?\d++)?"
-    r"|\d{1,3}(?:(?:[,\s']\d{3})++\.|(?:[.\s']\d{3})++,)\d++)"
+    r"|\d{1,3}(?:(?:[,\s']\d{3})++\.|(?:[.\s']\d{3})++,)\d++|\d{1,3}(?:[\xa0\u202f']\d{3})++)"
 )
 #: Its mark may stand before decimals or after thousands.
 AMBIGUOUS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
@@ -113,8 +113,9 @@ def to_number(cell: str, decimal: str) -> float:
     mark = _mark(cell)
     if mark != decimal and AMBIGUOUS.fullmatch(cell):
         return math.inf
-    whole, _, decimals = cell.replace("\N{MINUS SIGN}", "-").rpartition(mark or " ")
-    return float(re.sub(r"[.,\s']", "", whole) + "." + decimals if mark else decimals)
+    whole, decimals = cell.rsplit(mark, 1) if mark else (cell, "")
+    digits = re.sub(r"[.,\s']", "", whole).replace("\N{MINUS SIGN}", "-")
+    return float(f"{digits}.{decimals}" if mark else digits)
 
 
 def to_numbers(cells: list[str], decimal: str) -> list[float]:

@@ -34,7 +34,7 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
         return _by_values_alone(sheet, index, values, steps)
     counting = role is Role.COUNTER or re.fullmatch(COUNTING, words(sheet.names[index]))
     shuffled = counting and len(values) >= TELLING_FRAMES and not (values % 1).any()
-    if _counts(values, steps) or (shuffled and len(np.unique(values)) == len(values)):
+    if _counts(values, steps, named=True) or (shuffled and len(np.unique(values)) == len(values)):
         return Role.COUNTER if counting else Role.TIME
     if _advances(values, steps) and (len(values) >= _FEW_FRAMES or is_steady(steps)):
         return Role.COUNTER if counting else Role.TIME
@@ -43,19 +43,23 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
 
 def _by_values_alone(sheet: Sheet, index: int, values: Floats, steps: Floats) -> Role | None:
     leading = index == 0 and sheet.numbered
+    # No sensor rises from nothing in exactly equal steps.
+    exact = leading and len(values) >= 5 and 0 <= values[0] <= steps[0] and np.ptp(steps) < 1e-6 * steps[0]
     if _counts(values, steps):
         enough = _FEW_FRAMES if leading or values[0] in (0, 1) else TELLING_FRAMES
-        return Role.COUNTER if len(values) >= enough else None
+        return Role.COUNTER if exact or len(values) >= enough else None
+    if exact and len(sheet.names) > 1:
+        return Role.TIME
     if not _advances(values, steps):
         return Role.SIGNAL
     if values[0] > 1e9 and np.ptp(values) < 0.01 * values[0]:  # Counted from 1970.
         return Role.TIME
     alone = len(sheet.names) - len(sheet.texts) < 2
-    if alone or not (index == 0 or sheet.numbered):
+    if alone or not (index == 0 or sheet.numbered or re.fullmatch(r"[tx] \d+", words(sheet.names[index]))):
         return Role.SIGNAL
     # A coarse clock stands still for some frames. So does a slow sensor, but not for long without ever falling.
     unlike_a_sensor = leading and (0 <= values[0] <= 1 or values[0] > 1 << 16 or len(values) >= 500)
-    if np.mean(steps > 0) < 0.9 and not (unlike_a_sensor and np.count_nonzero(steps > 0) >= 3):
+    if np.mean(steps > 0) < 0.9 and not (unlike_a_sensor and np.count_nonzero(steps > 0) >= _FEW_FRAMES):
         return Role.SIGNAL
     if len(values) < (_FEW_FRAMES if leading else TELLING_FRAMES):
         return None
@@ -72,12 +76,13 @@ def _by_values_alone(sheet: Sheet, index: int, values: Floats, steps: Floats) ->
     return Role.TIME if is_clock else Role.SIGNAL
 
 
-def _counts(values: Floats, steps: Floats) -> bool:
+def _counts(values: Floats, steps: Floats, named: bool = False) -> bool:
     """A counter may lose packets, wrap round or start again. It never stands still, as a slow ramp does."""
     if not steps.all():
         return False
     low, restarts = values.min(), values[1:][steps < 0]
-    in_order = np.count_nonzero(steps == 1) + np.count_nonzero(steps == low - values.max())
+    # With no name, 1, 2, 3, 1, 2, 3 is as likely to be a factor of an experiment.
+    in_order = np.count_nonzero(steps == 1) + named * np.count_nonzero(steps == low - values.max())
     # Frames may be lost just as it wraps.
     near_start = (restarts <= low + max(1, 0.1 * np.ptp(values))).all()
     return bool(in_order >= 0.9 * len(steps) and near_start and np.ptp(values) >= min(3, len(steps)))

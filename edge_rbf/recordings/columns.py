@@ -92,11 +92,11 @@ _ROLES = {
     Role.MARKER: "(event )?(marker|event|trigger|annotation|comment|note|remark)s?( channel)?|status",
     Role.TIME: "((unix|epoch|utc|local|host|device|elapsed|rel|relative|sample|lsl) ?)?"
     f"(time|time ?stamps?|date|date ?time|elapsed|uptime)( (formatted|utc|iso|unix))?(( in)? ?{_UNIT})?"
-    f"|t {_UNIT}|millis|micros|seconds|milliseconds|microseconds",
+    f"|t {_UNIT}|millis|micros|(milli|micro)?seconds?|minutes?|hour|month|year",
     Role.COUNTER: "idx|id|counter|n ?seq|seq|sequence|unnamed 0|sub ?frame|[a-z]+ id"
     "|(sample|frame|packet|row|seq|sequence) ?(id|no|nr|num|number|index|idx|count|counter)",
-    Role.PERHAPS_CLOCK: f"{COUNTING}|t|ts|epoch|x value|{_UNIT}|.* (at|secs?|seconds|millis|micros)"
-    r"|.*\b(time|timestamp|stamp|clock|zeit\w*|temps|tiempo|tempo|tijd|czas|время|时间|時間)\b.*",
+    Role.PERHAPS_CLOCK: f"{COUNTING}|t|ts|epoch|x value|x m?s( [0-9]+)?|{_UNIT}|.* (at|secs?|seconds|millis|micros)"
+    r"|.*\b(time|timestamp|stamp|elapsed|clock|zeit\w*|temps|tiempo|tempo|tijd|czas|время|时间|時間)\b.*",
 }
 _PATTERNS = {role: re.compile(names) for role, names in _ROLES.items()}
 _ENVIRONMENT = re.compile(
@@ -122,7 +122,11 @@ def role_of(name: str) -> Role:
 @lru_cache(maxsize=256)
 def seconds_in(name: str) -> float | None:
     """The seconds in the unit that a time column's name gives."""
-    unit = match[1] or match[2] if (match := _STATED_UNIT.search(name)) else words(name).rpartition(" ")[2]
+    unit = (
+        match[1] or match[2]
+        if (match := _STATED_UNIT.search(name.lower()))
+        else words(name).rpartition(" ")[2]
+    )
     return next((seconds for names, seconds in _SECONDS_IN.items() if re.fullmatch(names, unit)), None)
 
 
@@ -146,7 +150,7 @@ def source_width(names: Sequence[str]) -> int | None:
 
 def _key(name: str) -> str:
     match = _NUMBERED.fullmatch(name)
-    return f"ch{match[1]}" if match else name.strip().casefold()
+    return f"ch{match[1]}" if match else " ".join(name.split()).casefold()
 
 
 def find_by_name(have: Sequence[str], names: Sequence[str], numbered: bool = False) -> list[int] | None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -40,6 +41,7 @@ _LAST_BLOCK = 1 << 12
 _NUMBER_OR_NEARLY = re.compile(
     NUMBER.pattern + r"|[^\w\s]{0,2}\s?\d[\d.,'\s]*+(?:[^\W\d]{1,4}|%|°.)?|(?i:true|false)"
 )
+_FEW_ROWS = 32
 _FORMS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV"}
 
 
@@ -55,6 +57,11 @@ def read_table(content: Path | bytes, layout: Layout, source: str, options: Colu
     if len(numbers) and ends_in_totals(numbers):
         numbers, texts = numbers[:-1], {i: column[: len(numbers) - 1] for i, column in texts.items()}
         table.passed["totals"] = "the last row, which holds the totals of the others"
+    # Some exports begin with a row that has the length of each channel.
+    lengths = list(filter(math.isfinite, numbers[0].tolist())) if len(numbers) > _FEW_ROWS else []
+    if layout.header and len(lengths) > 1 and set(lengths) == {len(numbers) - 1}:
+        numbers, texts = numbers[1:], {i: column[1:] for i, column in texts.items()}
+        table.first_row = 1
     form = _FORMS.get(layout.separator, "text columns")
     sheet = Sheet(source, form, names, numbers, not layout.header, texts, layout.rate, layout.rates)
     sheet.gaps, sheet.find_cell = table.gaps, table.find_cell
@@ -73,6 +80,8 @@ class _Table:
     #: The first of each kind of thing that was not read, in words.
     passed: dict[str, str] = field(default_factory=dict)
     gaps: list[int] = field(default_factory=list)
+    #: The row that is the first frame.
+    first_row: int = 0
 
     def read(self) -> tuple[Floats, dict[int, Texts]]:
         import pandas as pd
@@ -80,7 +89,7 @@ class _Table:
         layout, count = self.layout, 0
         texts: dict[int, list[Texts]] = defaultdict(list)
         with open_text(self.content) as file:
-            most = sum(block.count("\n") for block in iter(lambda: file.read(_BLOCK), "")) + 1
+            most = sum(map(_line_ends, iter(lambda: file.read(_BLOCK), ""))) + 1
             check_size(self.source, most - layout.first, layout.width)
             numbers = np.empty((most, layout.width))
             for number, block in self._blocks(file):
@@ -121,7 +130,7 @@ class _Table:
             if len(ahead := file.read(_LAST_BLOCK)) < _LAST_BLOCK:
                 break
             yield number, block
-            number += block.count("\n")
+            number += _line_ends(block)
         block, footer = without_footer(block + ahead, self.layout, self.labels)
         if footer:
             self.passed["footer"] = f"{footer[0][:60]!r} at its end, which is no whole frame"
@@ -233,8 +242,15 @@ class _Table:
     def find_cell(self, row: int, column: int) -> tuple[int, str]:
         with open_text(self.content) as file:
             rows = (row for number, block in self._blocks(file) for row in self.rows(block, number))
-            number, cells = next(itertools.islice(rows, row, None), (0, [""] * self.layout.width))
+            number, cells = next(
+                itertools.islice(rows, self.first_row + row, None), (0, [""] * self.layout.width)
+            )
         return number, cells[column]
+
+
+def _line_ends(block: str) -> int:
+    """Several times quicker than `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
 
 
 def _is_text(column: Any, distinct: Any) -> bool:

@@ -1,5 +1,6 @@
 """The last lines of a table that are no frames: totals, remarks, and a line that was cut short."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -54,12 +55,10 @@ def _is_summary(cells: list[str], labels: Sequence[int], above: str) -> bool:
 
 def ends_in_totals(numbers: Floats) -> bool:
     """Whether the last row holds the sums of the others, beside an empty cell or a word in any language."""
-    last, above = numbers[-1], numbers[:-1]
-    summed = np.isfinite(last)
-    if len(above) < 3 or not 2 <= summed.sum() < len(last) or not (abs(last) > 1.5 * abs(above[-1])).any():
+    last, above = numbers[-1].tolist(), numbers[:-1]
+    summed = [i for i, value in enumerate(last) if math.isfinite(value)]
+    if len(above) < 3 or not 2 <= len(summed) < len(last):
         return False
     with np.errstate(invalid="ignore", over="ignore"):
-        sums = above.sum(axis=0)[summed]
-    return bool(
-        np.allclose(sums, last[summed], rtol=1e-3) and (abs(last) > abs(above[:1000]).max(axis=0)).any()
-    )
+        sums = all(math.isclose(above[:, i].sum(), last[i], rel_tol=1e-3) for i in summed)
+    return sums and any(abs(last[i]) > np.abs(above[:, i]).max() for i in summed)

@@ -19,7 +19,11 @@ _INTERVAL = re.compile(
     rf"{_BRACKETED.format('[a-zµμ]+')}{_AMOUNT} ?([a-zµμ]+)?|^(){_AMOUNT} ?([a-zµμ]+)/sample",
     re.IGNORECASE,
 )
-_HERTZ = re.compile(r"(\d[\d.,]*) ?(k?)hz", re.IGNORECASE)
+_KEY = re.compile(
+    r"(units?|gain|range|offset|scale|resolution|samples|fs|(sampl(e|ing)[ _]?)?(rate|freq(uency)?))"
+    r"( ?[(\[]\w+[)\]])?[:=]?",
+    re.IGNORECASE,
+)
 #: "10 V" or "sensor mode: 5" tells of a column, and does not name it.
 _SETTING = re.compile(r"[-+]?\d[\d.,]*(?: ?[^\W\d]{1,4}| ?%)?|[^:=]+[:=] ?-?[\d.]+")
 
@@ -35,27 +39,16 @@ def read_header(
     above: list[list[str]], comment: str, separator: str, numeric: list[int], cells: int
 ) -> Header:
     """From the rows above the values, or else from the comment just above them."""
-    rates: dict[int, float] = {}
-    units: list[str] = []
     rows = list(above)
-    # Rows of units, rates and other settings stand under the names. Of several, the highest is the names.
-    while rows:
-        row = rows[-1]
-        given = [row[i] for i in numeric if i < len(row) and row[i] not in ("", "-")]
-        under_names = len(rows) > 1 and filled(rows[-2]) > max(
-            numeric[-1] - 1, filled(row) - 1, len(numeric) > 1
-        )
-        if hertz := {i: m for i, cell in enumerate(row) if (m := _HERTZ.fullmatch(cell))}:
-            if not (under_names and all(map(_SETTING.fullmatch, given))):
-                break  # The bands of a spectrum.
-            rates = {i: to_number(m[1], ".") * (1000 if m[2] else 1) for i, m in hertz.items()}
-        elif under_names and all(map(UNIT.fullmatch, given[_is_key(row) :])):
-            units = row
-        elif not (
-            under_names and all(map(_SETTING.fullmatch, given[_is_key(row) :])) and any(map(is_word, given))
-        ):
+    settings: list[list[str]] = []
+    # Rows of units, rates and other settings stand under the names, which must then span the same columns.
+    while len(rows) > 1 and filled(rows[-2]) >= max(numeric[-1], filled(rows[-1]), min(len(numeric), 2)):
+        blanks = any(not cell for cell in rows[-1][1 : numeric[-1]]) or len(set(rows[-1])) < len(rows[-1])
+        under_units = len(rows) > 2 and blanks and _are_units(rows[-2], numeric)
+        if not (under_units or _are_units(rows[-1], numeric) or _are_settings(rows[-1], numeric)):
             break
-        rows.pop()
+        settings.append(rows.pop())
+    rates = {i: rate for row in settings for i, rate in _rates(row).items()}
     if not rows:
         # numpy.savetxt writes its header as a comment.
         names = [] if re.search("[:=]", comment) else split(comment.lstrip("#% "), separator)
@@ -66,12 +59,53 @@ def read_header(
         return Header([], rates)
     if len(rows) > 1 and len(set(names)) < len(names):
         names = _qualified(names, rows[:-1])
-    timed = {i: unit.strip("()[]") for i, unit in enumerate(units) if seconds_in(f"({unit.strip('()[]')})")}
-    return Header([f"{name} ({timed[i]})" if i in timed else name for i, name in enumerate(names)], rates)
+    units = {
+        i: f"({cell.strip('()[]')})" for row in settings for i, cell in enumerate(row) if UNIT.fullmatch(cell)
+    }
+    timed = {i: unit for i, unit in units.items() if unit.islower() and seconds_in(unit)}
+    return Header([f"{name} {timed[i]}" if i in timed else name for i, name in enumerate(names)], rates)
+
+
+def is_setting(cell: str) -> bool:
+    """Whether a row that begins with this cell tells of each column, and is no frame."""
+    return bool(_KEY.fullmatch(cell))
 
 
 def _is_key(row: list[str]) -> bool:
-    return row[0].endswith((":", "="))
+    return row[0].endswith((":", "=")) or is_setting(row[0])
+
+
+def _given(row: list[str], numeric: list[int]) -> list[str]:
+    return [row[i] for i in numeric if _is_key(row) <= i < len(row) and row[i] not in ("", "-")]
+
+
+def _are_units(row: list[str], numeric: list[int]) -> bool:
+    """A unit of one letter is as likely a name, so it takes longer ones to make up for a cell that is none."""
+    given = _given(row, numeric)
+    units = list(filter(UNIT.fullmatch, given))
+    longer = [unit for unit in units if len(unit) > 1 and unit.lower() != "raw"]
+    return len(units) == len(given) or (2 * len(units) > len(given) and 2 * len(longer) > len(units))
+
+
+def _are_settings(row: list[str], numeric: list[int]) -> bool:
+    given = _given(row, numeric)
+    return all(map(_SETTING.fullmatch, given)) and (is_setting(row[0]) or any(map(is_word, given)))
+
+
+def _rates(row: list[str]) -> dict[int, float]:
+    """From cells such as "1250 Hz", or from plain numbers after a cell such as "Sampling rate"."""
+    keyed = [
+        f"{row[0]}={cell}" if is_setting(row[0]) else f"rate={cell}" * cell.lower().endswith("hz")
+        for cell in row
+    ]
+    return {i: rate for i, text in enumerate(keyed) if (rate := _rate(text))}
+
+
+def _rate(text: str) -> float | None:
+    match = _RATE.search(text[:500])
+    if not match:
+        return None
+    return _amount(match[2]) * (1000 if match[3] or (match[1] or "").lower() == "khz" else 1)
 
 
 def _qualified(names: list[str], above: list[list[str]]) -> list[str]:
@@ -93,8 +127,8 @@ def stated_rate(notes: list[str], separator: str, names: list[str]) -> float | N
     rate = None
     rows = [split(note[:2000], separator) for note in notes]
     for note, row, below in zip(notes, rows, [*rows[1:], []], strict=False):
-        if match := _RATE.search(note[:500]):
-            rate = _amount(match[2]) * (1000 if match[3] or (match[1] or "").lower() == "khz" else 1)
+        if stated := _rate(note):
+            rate = stated
         elif match := _INTERVAL.search(note[:500]):
             unit = match[1] or match[3] or match[6] or ("s" if "delta" in match[0].lower() else "")
             interval = _amount(match[2] or match[5]) * (seconds_in(f"({unit})") or 0)

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.cells import COMMENT, NUMBER, SPACES, Line, decimal_mark, filled, is_word, split
 from edge_rbf.recordings.columns import Role, role_of
-from edge_rbf.recordings.headers import read_header, stated_rate
+from edge_rbf.recordings.headers import is_setting, read_header, stated_rate
 from edge_rbf.recordings.sheet import NoFramesError, check_size
 
 _HAS_NUMBER = re.compile(r'(?:^|[,;\t |"])[-+\N{MINUS SIGN}]?\.?\d')
+_KEY_ROLES = (Role.LABEL, Role.TIME, Role.COUNTER)
 _ENOUGH_ROWS, _MOST_LINES = 6, 1000
 
 
@@ -81,12 +82,7 @@ def _is_header(cells: list[str], numeric: list[int]) -> bool:
     above = [cells[i] for i in numeric if i < len(cells) and cells[i]]
     if not any(map(NUMBER.fullmatch, cells)) and ("-" in cells or any(map(is_word, above))):
         return True
-    return 2 * sum(map(is_word, above)) > len(above) or not above or _names_a_role(cells)
-
-
-def _names_a_role(cells: list[str]) -> bool:
-    named = (Role.LABEL, Role.TIME, Role.COUNTER)
-    return any(role_of(cell) in named for cell in cells if cell[:1].isalpha())
+    return 2 * sum(map(is_word, above)) > len(above) or not above
 
 
 def _counts_columns(cells: list[str], below: list[list[str]]) -> bool:
@@ -110,7 +106,7 @@ def find_layout(lines: list[Line], source: str) -> Layout:
     usual = Counter(map(len, reversed(last))).most_common(1)[0][0]
     last = [row for row in reversed(last) if len(row) == usual]
     numeric = [i for i, cell in enumerate(min(last, key=filled)) if NUMBER.fullmatch(cell)]
-    start = _first_row(rows, numeric, starts_empty=not any(row[0] for row in last))
+    start = _first_row(rows, numeric, last)
     first, sample = body[start], rows[start:]
     notes = [line.text for line in lines if line.number < first.number]
     header, rates = read_header(rows[:start], notes[-1] if notes else "", separator, numeric, usual)
@@ -141,28 +137,33 @@ def find_layout(lines: list[Line], source: str) -> Layout:
     )
 
 
-def _first_row(rows: list[list[str]], numeric: list[int], starts_empty: bool) -> int:
-    """The row under the last header or title that stands above a sound row of values."""
+def _first_row(rows: list[list[str]], numeric: list[int], frames: list[list[str]]) -> int:
+    """The row under the last header or title that stands above a sound row of values, such as `frames` are."""
+    starts_empty = not any(frame[0] for frame in frames)
+    starts_with_text = any(is_word(frame[0]) for frame in frames)
+
+    def has_key(row: list[str]) -> bool:
+        """Names such as "label,400,410" are mostly numbers, and so are settings such as "Gain,1,1"."""
+        roles = (role_of(cell) for cell in row if cell[:1].isalpha() and cell not in frames[0])
+        return (is_setting(row[0]) and not starts_with_text) or any(role in _KEY_ROLES for role in roles)
 
     def is_sound(row: list[str]) -> bool:
-        if len(row) <= numeric[-1] or (starts_empty and row[0]) or _names_a_role(row):
+        cells = [row[i] for i in numeric if i < len(row)]
+        if len(cells) < len(numeric) or (starts_empty and row[0]) or has_key(row) or any(map(is_word, cells)):
             return False
-        cells = [row[i] for i in numeric]
-        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells) and not any(
-            map(is_word, cells)
-        )
+        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
 
     sound = next((i for i, row in enumerate(rows) if is_sound(row)), len(rows) - 1)
     # Settings may have a row of values too, above the real header.
-    if again := next(
-        (i for i in range(sound + 1, len(rows) - 1) if _is_other_header(rows, sound, i, numeric)), 0
-    ):
-        sound = again + 1
-    start = next((i + 1 for i in reversed(range(sound)) if _is_header(rows[i], numeric)), 0)
+    if sound + 2 < len(rows) and _is_other_header(rows, sound, numeric):
+        sound += 2
+    start = next(
+        (i + 1 for i in reversed(range(sound)) if _is_header(rows[i], numeric) or has_key(rows[i])), 0
+    )
     return start + _counts_columns(rows[start], rows[start + 1 :])
 
 
-def _is_other_header(rows: list[list[str]], sound: int, index: int, numeric: list[int]) -> bool:
-    row = rows[index]
-    names = index == sound + 1 and all(map(is_word, row[: filled(row)])) and len(set(row)) > numeric[-1]
+def _is_other_header(rows: list[list[str]], sound: int, numeric: list[int]) -> bool:
+    row = rows[sound + 1]
+    names = all(map(is_word, row[: filled(row)])) and len(set(row)) > numeric[-1]
     return names and row not in rows[:sound] and filled(rows[sound]) != filled(row)

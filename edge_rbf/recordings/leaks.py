@@ -82,7 +82,11 @@ def is_class_number(columns: Sequence[Column]) -> bool:
         return False
     sample = sheet.numbers[:SAMPLE_ROWS, columns[0].others]
     changes = sum(np.count_nonzero(np.diff(column.values)) for column in columns)
-    in_runs = changes < rows / 20 and np.median(np.mean(sample[1:] != sample[:-1], axis=0)) > 0.5
+    distinct = [len(np.unique(other)) for other in sample.T]
+    lively = np.median(np.mean(sample[1:] != sample[:-1], axis=0)) > 0.5 and np.median(distinct) > min(
+        len(classes), 7
+    )
+    in_runs = changes < rows / 20 and lively
     if in_runs and len(kinds) > 1 and (len(classes) > 2 or any(kind != classes for kind in kinds.values())):
         if not changes:
             return True
@@ -91,5 +95,5 @@ def is_class_number(columns: Sequence[Column]) -> bool:
             f"If it is, give --label-column {place + 1}. If not, give --ignore {place + 1}, or --channels to use it.",
         )
     # The rows of a table come in any order.
-    finer = all(len(np.unique(other)) > 2 * len(classes) for other in sample.T)
+    finer = min(distinct) > 2 * len(classes)
     return bool(in_runs or (len(kinds) == 1 and finer))

@@ -15,7 +15,7 @@ from edge_rbf.recordings.columns import listing, words
 log = logging.getLogger(__name__)
 
 SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".log", ".dat", ".data", ".libsvm", ".svm")
-SUFFIXES += (".json", ".bmerawdata", ".wav", ".npy", ".xlsx", ".lvm", ".mat", ".edf", ".bdf")
+SUFFIXES += (".json", ".jsonl", ".bmerawdata", ".wav", ".npy", ".xlsx", ".lvm", ".mat", ".edf", ".bdf")
 _BESIDE_DATA = re.compile(r"~\$|(readme|licen[cs]e)\b|.*\.bmelabelinfo$", re.IGNORECASE)
 #: Words that count or collect recordings, and so name no class.
 _GENERIC = re.compile(

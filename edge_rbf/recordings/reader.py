@@ -180,7 +180,7 @@ def _load(source: str, options: ColumnOptions) -> list[Sheet]:
             return [_READERS[suffix](source, options)]
         if suffix == ".xlsx":
             return read_xlsx(source, options)
-        refuse_known_binary(source)
+        refuse_known_binary(path)
         return [read_text(path, source, options)]
     except OSError as error:
         raise DataError(f"Cannot read {source}: {error.strerror}.") from error

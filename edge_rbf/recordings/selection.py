@@ -68,7 +68,7 @@ class Selection:
     def _length(self) -> int:
         """The rows in which the channels have values. Other columns may be longer, as may one with its own clock."""
         numbers, signal = self.sheet.numbers, self.signal
-        if not np.isnan(numbers[-1, signal]).any():
+        if not self.sheet.has_empty_cells or not np.isnan(numbers[-1, signal]).any():
             return len(numbers)
         ends = {i: len(numbers) - int(np.isnan(numbers[::-1, i]).argmin()) for i in range(numbers.shape[1])}
         shortest = min(ends[i] for i in signal)
@@ -215,7 +215,7 @@ def _tell(selections: list[Selection]) -> None:
 
 def _why_not_signal(places: list[tuple[Selection, int]]) -> list[Role]:
     """For one column in all the files that have it: the reason in each to leave it out, if there is one."""
-    holes = [_emptiness(selection.sheet.numbers[:, i], selection.labels) for selection, i in places]
+    holes = [_emptiness(selection, i) for selection, i in places]
     if any(holes):
         return [hole or Role.EMPTY_ELSEWHERE for hole in holes]
     verdict = None
@@ -227,10 +227,9 @@ def _why_not_signal(places: list[tuple[Selection, int]]) -> list[Role]:
     return [verdict] * len(places) if verdict else []
 
 
-def _emptiness(column: Floats, labels: Texts | None) -> Role | None:
-    if (labels is None and column[0] == column[0] and column[-1] == column[-1]) or not (
-        missing := np.isnan(column)
-    ).any():
+def _emptiness(selection: Selection, index: int) -> Role | None:
+    column, labels = selection.sheet.numbers[:, index], selection.labels
+    if not selection.sheet.has_empty_cells or not (missing := np.isnan(column)).any():
         return None
     # A few cells at most are a note in the margin.
     if np.count_nonzero(~missing) <= min(_MOST_IN_A_NOTE, len(column) // 10):

@@ -15,23 +15,33 @@ PLAIN, NAMED, TELEPLOT = "plain numbers", "named values", "Teleplot"
 _NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ovf)(?![^\W\d]))"
 # The digits of MQ135, MQ-135, PM2.5 and m/s^2 are no values.
 _VALUE = re.compile(rf"(?<![\w.^-])({_NUMBER})")
-_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.](?:\d\d?|[A-Za-z]{3})[-.]\d{4})"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DATE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.]\d\d?[-.]\d{4}"
+    rf"|(?:[A-Z][a-z]{{2}},? )?(?:\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} +\d\d?(?:, \d{{4}}| \d{{4}})?))"
+)
 _AFTER_STAMP = r"[\])]?(?: *<[a-z]{3}>)? *(?:->|[-:|>,;\t](?= )|[:|>,;\t])? *"
 # A comma or a colon stands before a fraction only if no other value follows at once.
 _STAMP = re.compile(
-    rf"(?<![\d.:])[\[(]?(?:{_DATE}[ T_,;\t-]+|[A-Z][a-z]{{2}} +\d\d? )?"
-    r"(\d\d?:\d\d:\d\d(?:\.\d++|[,:]\d{3}(?=[ \t\]>]))?|(?<=\[)\d\d:\d\d\.\d++)(?!\d)"
-    rf"(?:,\d{{3}}(?=\]))?(?: ?[AaPp][Mm]\b)?(?:Z|[-+]\d\d:?\d\d(?![\d.]))?{_AFTER_STAMP}"
+    rf"(?<![\d.:])[\[(]?(?:{_DATE}[ T_,;\t-]+|(?<=\[)\d{{1,3}} )?"
+    r"(\d\d?:\d\d:\d\d(?:\.\d++|[,:]\d{3}(?=[ \t\]>]))?|(?:(?<=\[)|^)\d\d:\d\d\.\d\d++(?=[] \t>]))(?!\d)"
+    rf"(?:,\d{{3}}(?=\]))?(?: ?[AaPp][Mm]\b)?(?:Z| ?(?:UTC|GMT)(?:[-+]\d\d?\b)?)?"
+    rf"(?:(?:-| ?\+)[01]\d:?(?:00|30|45)(?![\d.])| 20\d\d(?=\]|: ))?{_AFTER_STAMP}"
 )
 _MAY_HAVE_STAMP = re.compile(r":\d\d[:.]")
-#: A date alone, or the level and the milliseconds with which ESP-IDF begins a line.
-_OTHER_STAMP = re.compile(rf"[IWEDV] \((\d+)\) |\[?{_DATE}(?![\d.]){_AFTER_STAMP}")
+#: ESP-IDF's level and milliseconds, seconds as Linux logs them, or a date alone.
+_OTHER_STAMP = re.compile(
+    rf"[IWEDV] \((\d+)\) |\[ *(\d+\.\d{{6}})(?: \d+\.\d{{6}})?\] (?!\[)|\[?{_DATE}(?![\d.]){_AFTER_STAMP}"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TELEPLOT = re.compile(
     rf">([^\x00-\x1f:,|>]{{1,64}}+)(?:,[^:|>]*+)?:((?:(?:\d++\.?\d*+:)? *+{_NUMBER}(?:;|(?![^§\ufffd|])))++)"
     r"(?:[§\ufffd][^|>]*+)?(\|[a-z,]*+)?"
 )
+# A comma marks decimals between semicolons, or between a name and a unit.
 _DECIMAL_COMMAS = re.compile(r"(?:[-+]?\d++(?:,\d++)?+ ?; ?)++[-+]?\d++(?:,\d++)?+;?")
+_DECIMAL_COMMA = re.compile(r"([:=] *-?\d++),(?=\d++ ?(?:[°%]|[A-Za-z]++(?:[,;|\t]|$| +\w+ ?[:=])))")
+_CHECKSUM = re.compile(r"\*[\dA-F]{2}$")
 _SEPARATOR = re.compile(r"[,;|\t]")
 _NAME = re.compile(r"[\w\ufffd](?:.*[\w\ufffd)\]%])?")
 _WORD_VALUE = re.compile(r"\S+[:=][^\W\d]\w*(?: +|$)(?![:=])")
@@ -73,12 +83,12 @@ class SerialLine(NamedTuple):
 def without_stamp(text: str) -> tuple[str, float]:
     """A line without the time that a terminal or a logger gave it, and that time in seconds."""
     text = (_COLOUR.sub("", text) if "\x1b" in text else text).strip()
-    if _MAY_HAVE_STAMP.search(text) and (stamp := _STAMP.search(text)):
+    if text[:1] != ">" and _MAY_HAVE_STAMP.search(text) and (stamp := _STAMP.search(text)):
         rest = text[: stamp.start()] + text[stamp.end() :]
         if any(map(str.isalnum, rest)) or stamp[0] != stamp[1]:  # Else it may be values, split by colons.
             return rest, seconds_of_day(stamp[1])
     if stamp := _OTHER_STAMP.match(text):
-        return text[stamp.end() :], int(stamp[1]) / 1000 if stamp[1] else math.nan
+        return text[stamp.end() :], int(stamp[1]) / 1000 if stamp[1] else float(stamp[2] or math.nan)
     return text, math.nan
 
 
@@ -88,14 +98,10 @@ def parse_line(raw: str, numbered_names: bool = True) -> SerialLine:
         return SerialLine("\0")
     text, seconds = without_stamp(raw)
     if text[:1] == ">" and (point := _TELEPLOT.fullmatch(text)):
-        if {"xy", "t"} & set((point[3] or "|")[1:].split(",")):  # A plot of pairs, or text.
-            return SerialLine(text)
-        times, _, values = zip(
-            *(part.rpartition(":") for part in point[2].rstrip(";").split(";")), strict=True
-        )
-        shape = Shape(TELEPLOT, (Field(point[1].strip(), ""),), True)
-        return SerialLine(text, shape, values, [float(time) / 1000 if time else seconds for time in times])
-    parts = _VALUE.split(text.replace(",", ".") if ";" in text and _DECIMAL_COMMAS.fullmatch(text) else text)
+        points = [part.rpartition(":") for part in point[2].rstrip(";").split(";")]
+        times = [float(time) / 1000 if time else seconds for time, _, _ in points]
+        return SerialLine(text, _teleplot_shape(point[1], point[3]), [value for _, _, value in points], times)
+    parts = _VALUE.split(_tidy(text))
     plain, indices = _shape(tuple(parts[::2]))
     if not (indices and numbered_names):
         return SerialLine(text, plain, parts[1::2], (seconds,))
@@ -104,6 +110,22 @@ def parse_line(raw: str, numbered_names: bool = True) -> SerialLine:
         if parts[i].isdigit() and len(parts[i]) <= (4 if parts[i - 1].rstrip(" #([")[-1:].isalpha() else 2):
             parts[i - 1 : i + 2] = ["".join(parts[i - 1 : i + 2])]
     return SerialLine(text, _shape(tuple(parts[::2]))[0], parts[1::2], (seconds,), plain)
+
+
+def _tidy(text: str) -> str:
+    """With points before decimals, and without the checksum that ends a line in NMEA's manner."""
+    if text[:1] == "$":
+        return _CHECKSUM.sub("", text)
+    if ";" in text and _DECIMAL_COMMAS.fullmatch(text):
+        return text.replace(",", ".")
+    return _DECIMAL_COMMA.sub(r"\1.", text) if "," in text and " " in text and "." not in text else text
+
+
+@lru_cache(maxsize=512)
+def _teleplot_shape(name: str, flags: str | None) -> Shape | None:
+    """None for a plot of pairs, or for text."""
+    plotted = not {"xy", "t"} & set((flags or "|")[1:].split(","))
+    return Shape(TELEPLOT, (Field(name.strip(), ""),), True) if plotted else None
 
 
 @lru_cache(maxsize=512)

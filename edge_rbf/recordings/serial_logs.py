@@ -11,7 +11,7 @@ import numpy as np
 from edge_rbf.recordings.cells import NUMBER, SPACES, is_word, open_text, split
 from edge_rbf.recordings.clocks import TIME_OF_DAY
 from edge_rbf.recordings.layout import Layout
-from edge_rbf.recordings.serial_line import headers, parse_line, without_stamp
+from edge_rbf.recordings.serial_line import NAMED, headers, parse_line, without_stamp
 from edge_rbf.recordings.sheet import Sheet, check_size
 from edge_rbf.recordings.text_frames import OUTAGE_LINES, TextFrames
 from edge_rbf.recordings.timing import TIME_OF_ARRIVAL
@@ -38,25 +38,30 @@ def _is_printed(row: str, separator: str, has_header: bool, from_spreadsheet: bo
         return bool(marked) and _hides_values(cells[0])
     if not (texts := list(filter(is_word, cells))) or not (line := parse_line(row)).shape:
         return False
-    stamped = not math.isnan(line.seconds[0])
-    # A table's clock is a time of day that has cells of its own.
-    if stamped and (not TIME_OF_DAY.search(row) or not any(map(NUMBER.fullmatch, cells))):
-        return not row[0].isdigit() or bool(TIME_OF_DAY.search(row))
-    if separator == SPACES and (line.shape.assigned or (stamped and {"->", ">", "-"} & set(texts))):
-        return True
     hiding = [cell for cell in texts if _hides_values(cell)]
-    if hiding and (line.shape.assigned or row[0] in "([{" or (stamped and hiding[0] in cells[:2])):
+    if not math.isnan(line.seconds[0]):
+        # A table's clock is a time of day, with cells of its own and no punctuation round it.
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+        if not TIME_OF_DAY.search(row) or row[0] == "[" or not numbers or set(hiding) & set(cells[:2]):
+            return True
+        if separator == SPACES and (numbers > len(line.values) or {"->", ">", "-"} & set(cells)):
+            return True
+    if line.shape.assigned and (hiding or any(cell.endswith((":", "=")) for cell in texts)):
         return True
-    # A last cell such as "class 2" is a label.
-    return not from_spreadsheet and any(cell is not cells[-1] or not cell[0].isalpha() for cell in hiding)
+    if from_spreadsheet:
+        return bool(hiding) and row[0] in "([{"
+    # Words between the numbers are names, but a last cell such as "class 2" is a label.
+    named = separator == SPACES and len(texts) > 2 and line.shape.form == NAMED
+    return named or any(cell is not cells[-1] or not cell[0].isalpha() for cell in hiding)
 
 
 def _hides_values(cell: str) -> bool:
     """A date or a time of day is not made of values, though one may stand behind it."""
-    line = parse_line(cell)
-    return bool(line.values and line.shape) and not (
-        math.isnan(line.seconds[0]) and TIME_OF_DAY.search(cell) and cell[0].isdigit()
-    )
+    if not (time := TIME_OF_DAY.search(cell)) or "=" in cell[: time.start()]:
+        return bool(parse_line(cell).shape)
+    line = parse_line(f"00:00:00{cell[time.end() :]}")
+    year = line.text.isdigit() and len(line.text) == 4 and cell[0].isalpha()  # Tue Feb 11 14:20:00 2025
+    return bool(line.shape) and not math.isnan(line.seconds[0]) and not year
 
 
 def read_log(content: Path | bytes, source: str, opening: list[str]) -> Sheet | None:
@@ -91,6 +96,10 @@ def read_log(content: Path | bytes, source: str, opening: list[str]) -> Sheet | 
         places = "1 place" if parser.lost == 1 else f"{parser.lost} places"
         remarks.append(
             f"{source} has damaged lines, with frames lost in {places}, first at line {parser.first_damaged}."
+        )
+    if parser.cut_short:
+        remarks.append(
+            f"Not read in {source}: its last line, {parser.cut_short!r}, which has no end and may be cut."
         )
     if parser.unread:
         remarks.append(f"Not read in {source}: lines that are not in every frame, such as {parser.unread!r}.")

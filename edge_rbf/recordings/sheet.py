@@ -74,6 +74,10 @@ class Sheet:
         exact = {name: i for i, name in enumerate(self.names)}
         return {name.casefold(): i for name, i in exact.items()} | exact
 
+    @cached_property
+    def has_empty_cells(self) -> bool:
+        return bool(np.isnan(self.numbers.min()))
+
     def find(self, name: str) -> int | None:
         """The column of this name, in any letter case, or else of this number."""
         number = int(name) - 1 if name.isdecimal() and 0 < float(name) <= len(self.names) else None
@@ -100,7 +104,7 @@ def check_size(source: str, rows: int, columns: int, most: int = MAX_VALUES) -> 
 
 def as_texts(cells: Sequence[str], source: str) -> Texts:
     """Labels or groups as an array. Every cell takes the room of the longest, so that length is limited."""
-    stripped = [cell.strip() for cell in cells]
+    stripped = [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in cells]
     for text in stripped:
         if len(text) > MAX_LABEL_LENGTH:
             raise DataError(

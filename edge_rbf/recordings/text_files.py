@@ -23,7 +23,7 @@ _LOOKED_AT = 30
 
 def read_text(content: Path | bytes, source: str, options: ColumnOptions) -> Sheet:
     """Read any of the forms that are text. Bytes are a workbook's sheet."""
-    suffix = Path(source).suffix.lower() if isinstance(content, Path) else ".csv"
+    suffix = content.suffix.lower() if isinstance(content, Path) else ".csv"
     try:
         if not options.transpose:
             return _read(content, source, suffix, options)

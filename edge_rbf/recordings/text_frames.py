@@ -117,6 +117,8 @@ class TextFrames:
         self.first_damaged = 0
         #: The first line among the frames that had numbers of its own, which were not read.
         self.unread = ""
+        #: The stream's last line, if it had no end and so was not read.
+        self.cut_short = ""
         #: For the frames that were last returned: the index of each that follows damage, and how many lines.
         self.gaps: dict[int, int] = {}
         #: For the same frames: their time stamps in seconds, or NaN.
@@ -153,8 +155,14 @@ class TextFrames:
         return self._frames()
 
     def finish(self) -> Floats:
-        """At the end of a stream, the frames still held back. A last line with no end may be cut: it goes."""
+        """At the end of a stream, the frames still held back. A last line that ends in a digit may be cut."""
         self.gaps, self.times, self._values = {}, [], []
+        last = parse_line(self._tail.decode(errors="replace"))
+        if last.shape and last.shape.fields[-1].unit:
+            self._read(self._lines + 1, self._tail.decode(errors="replace"))
+            self._tail = b""
+        elif last.shape:
+            self.cut_short = last.text[:80]
         survey = self._survey
         if (
             max(map(len, survey.readings.values()), default=0) > 2

@@ -41,14 +41,22 @@ def channel_timing(sheet: Sheet, signal: Sequence[int], roles: Mapping[int, Role
     if own:
         _require_one_rate(sheet, own)
         return next(iter(own.values()))
-    if sheet.rate:
-        return Timing(sheet.rate)
     clocks = [(sheet.texts.get(i, sheet.numbers[:, i]), sheet.names[i]) for i in times]
     clocks += [sheet.clock] if sheet.clock else []
     if len(clocks) > 1:  # The finest first.
         clocks.sort(key=lambda clock: -len(np.unique(clock[0][:SAMPLE_ROWS])))
     timings = [timing for clock in clocks if (timing := _timing(*clock))]
-    return min(timings, key=lambda timing: bool(timing.assumed), default=None)
+    measured = min(timings, key=lambda timing: bool(timing.assumed), default=None)
+    # A title's "Interval: 5 min" may be about something else. A factor of a thousand is a clock's mistaken unit.
+    if sheet.rate and not (
+        measured and not measured.assumed and sheet.signal is None and _differ(measured.rate, sheet.rate)
+    ):
+        return Timing(sheet.rate)
+    return measured
+
+
+def _differ(rate: float, other: float) -> bool:
+    return all(not 2 / 3 < rate * scale / other < 3 / 2 for scale in (1, 1e3, 1e-3, 1e6))
 
 
 def _own_clocks(sheet: Sheet, signal: Sequence[int], times: list[int]) -> dict[int, Timing]:
