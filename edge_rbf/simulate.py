@@ -44,6 +44,25 @@ def emg(
     return recordings
 
 
+def session(
+    gestures: Sequence[str] = GESTURES,
+    rounds: int = 3,
+    seconds: float = 2,
+    channels: int = 8,
+    turn: float = 0,
+    seed: int = 0,
+) -> Recording:
+    """One unbroken wearing at 200 Hz, labelled frame by frame. Each round makes each gesture once, after a rest."""
+    moves = [gesture for gesture in gestures if gesture != "rest"]
+    holds = emg(moves, rounds, seconds, channels=channels, turn=turn, seed=seed)
+    rests = emg(["rest"], len(holds), seconds / 2, channels=channels, seed=seed + 1000)
+    in_rounds = [hold for first in range(rounds) for hold in holds[first::rounds]]
+    takes = [take for pair in zip(rests, in_rounds, strict=True) for take in pair]
+    labels = np.repeat([str(take.label) for take in takes], [len(take.frames) for take in takes])
+    frames = np.concatenate([take.frames for take in takes])
+    return Recording(frames, rate=takes[0].rate, source="simulated/session", frame_labels=labels)
+
+
 def enose(
     odours: Sequence[str] = ODOURS,
     sniffs: int = 6,

@@ -8,8 +8,8 @@ import pytest
 
 import edge_rbf
 from edge_rbf import simulate
-from edge_rbf.export import integer
 from edge_rbf.model.decisions import Raw
+from edge_rbf.runner.host import HostRunner
 
 
 @functools.cache
@@ -42,7 +42,7 @@ def gesture(name, seconds=1.5, seed=1):
 
 
 def on_host(model, frames):
-    return integer.decide(model, integer.features(model, model.front.samples(frames)))
+    return HostRunner(model, "int").feed(frames).raw
 
 
 def assert_same(got, expected):

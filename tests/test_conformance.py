@@ -15,6 +15,7 @@ from edge_rbf.export.onnx_run import open_session
 from edge_rbf.model.file import from_bytes
 from tests import models
 from tests.c_runtime import CModel
+from tests.link_cases import on_host
 from tests.needs import needs_data, needs_tools
 
 every_model = pytest.mark.parametrize("name", models.MODELS)
@@ -57,7 +58,7 @@ def test_c_equals_the_integer_path(name, learning):
         assert len(features)
         for block in {1, model.front.hop, max(1, model.front.hop - 3)}:
             np.testing.assert_array_equal(compiled.run(frames, block=block)[1], features)
-        assert_same(compiled.raw(frames), integer.decide(model, features))
+        assert_same(compiled.raw(frames), on_host(model, frames))
         if not model.front.sampling.raw:
             np.testing.assert_array_equal(compiled.samples(frames), samples)
     assert [compiled.name(i) for i in range(len(model.labels))] == list(model.labels)

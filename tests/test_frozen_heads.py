@@ -12,7 +12,6 @@ import edge_rbf
 from benchmarks.datasets import arrays, trials
 from edge_rbf import Recording
 from edge_rbf.errors import DataError, ModelError
-from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
 from edge_rbf.model.frozen_heads import EllipsoidHead, Gaussians, NetworkHead
 from edge_rbf.model.projection import POINT_ONE, Projection
@@ -21,6 +20,7 @@ from edge_rbf.training.trainer import Trainer
 from firmware_export.header import render_header
 from tests import models
 from tests.c_runtime import CModel
+from tests.link_cases import on_host
 from tests.needs import needs_data, needs_tools
 from tests.test_conformance import assert_same
 
@@ -110,8 +110,7 @@ def test_no_valid_head_overflows(head):
     model = edge_rbf.train(table(rows, np.arange(40) % 2), "table", classifier="svm")
     model = replace(model, head=head, projection=Projection(np.eye(32, dtype=int), np.zeros(32, int), 0))
     frames = np.vstack([rows, np.outer([1e9, -1e9, 60, -60], np.ones(32))])
-    features = integer.features(model, model.front.samples(frames))
-    assert_same(CModel(model).raw(frames), integer.decide(model, features))
+    assert_same(CModel(model).raw(frames), on_host(model, frames))
 
 
 @needs_tools("gcc")

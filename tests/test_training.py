@@ -83,7 +83,12 @@ def test_a_label_column_cuts_a_recording_into_runs():
     )
     model = train(whole)
     assert model.to_bytes() == train(parts).to_bytes()
-    assert model.predict(whole).time[[0, 36]].tolist() == [0.25, 2.25]
+    found = model.predict(whole)  # An action must not know where a label changes.
+    assert found.time[[0, 36]].tolist() == [0.25, 2.05] and found.truth[35:41].tolist() == [
+        "rest",
+        *[""] * 4,
+        "fist",
+    ]
 
 
 def test_another_rate_gets_a_warning_with_both(caplog):

@@ -3,6 +3,7 @@
 import click
 
 from edge_rbf.cli.data_options import Reading, json_option, reading_options, vote_option, where_option
+from edge_rbf.cli.predict import frozen_option
 from edge_rbf.cli.show import say, show_confusion, show_json, show_table
 
 
@@ -11,10 +12,17 @@ from edge_rbf.cli.show import say, show_confusion, show_json, show_table
 @click.argument("data", nargs=-1, required=True)
 @where_option
 @vote_option
+@frozen_option
 @reading_options
 @json_option
 def command(
-    model_path: str, data: tuple[str, ...], on: str, vote: int | None, reading: Reading, as_json: bool
+    model_path: str,
+    data: tuple[str, ...],
+    on: str,
+    vote: int | None,
+    frozen: bool,
+    reading: Reading,
+    as_json: bool,
 ) -> None:
     """Score a model on labelled recordings.
 
@@ -23,7 +31,9 @@ def command(
     from edge_rbf import evaluate, load
 
     model = load(model_path)
-    result = evaluate(model, reading.read(data, model, keep=[model.target] if model.target else []), on, vote)
+    result = evaluate(
+        model, reading.read(data, model, keep=[model.target] if model.target else []), on, vote, frozen
+    )
     if as_json:
         show_json(result.as_dict())
         return
@@ -42,4 +52,6 @@ def command(
     else:
         say(f"Delivered: {result.delivered:.1%} of {scope}. Wrong: {result.wrong:.1%}. {unknown}")
         say(f"Accuracy: {result.accuracy:.1%} by the nearest class, whether or not it was unknown.\n")
+        if result.control:
+            say(f"{result.control}\n")
         show_confusion(result.confusion.labels, result.confusion.by_label.tolist())

@@ -9,6 +9,7 @@ import click
 
 from edge_rbf.choices import BAUD
 from edge_rbf.cli.data_options import vote_option
+from edge_rbf.cli.predict import frozen_option
 
 
 @click.command()
@@ -18,6 +19,7 @@ from edge_rbf.cli.data_options import vote_option
     "--jsonl", is_flag=True, help="Print one JSON line a decision; take commands on standard input."
 )
 @vote_option
+@frozen_option
 @click.option("--lesson", metavar="TIME", help="How long a class is taught for, as in 5s. [default: 3s]")
 @click.option("-o", "--output", metavar="NEW_MODEL", help="Where lessons go. [default: MODEL.live-N.erbf]")
 @click.option("--baud", type=click.IntRange(min=1), default=BAUD, show_default=True)

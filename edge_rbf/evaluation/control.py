@@ -19,6 +19,11 @@ class Control:
     #: The median time from a cue to its first right action. None if none came.
     onset_ms: float | None
 
+    def __str__(self) -> str:
+        held = "" if self.held is None else f"{self.held:.1%} of each hold, "
+        onset = "no onset" if self.onset_ms is None else f"onset after {self.onset_ms:.0f} ms"
+        return f"Action: {held}{self.strays_per_minute:.1f} strays a minute, {onset}."
+
 
 def control(decisions: Decisions, rest: str, hop_seconds: float) -> Control | None:
     """Over the recordings whose label changes. None if there is none, or the model has no actions."""

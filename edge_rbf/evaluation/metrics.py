@@ -1,13 +1,14 @@
 """How well a model does on labelled recordings."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from edge_rbf.arrays import Flags, Texts
 from edge_rbf.errors import DataError
+from edge_rbf.evaluation.control import Control, control
 from edge_rbf.methods.scores import Confusion, Errors
 from edge_rbf.model.decisions import DRIFT_ALARM, Decisions
 from edge_rbf.model.model import Model
@@ -26,6 +27,8 @@ class Evaluation:
     decisions: Decisions
     #: For a regression model, whose confusion says nothing.
     errors: Errors | None = None
+    #: Of `action`, if the label changes within a recording.
+    control: Control | None = None
 
     @property
     def count(self) -> int:
@@ -62,12 +65,15 @@ class Evaluation:
             **self.confusion.as_dict(),
             "confusion_with_unknown": self.confusion.by_label.tolist(),
             "rejected_by_label": self.rejected_by_label,
+            **(asdict(self.control) if self.control else {}),
         }
 
 
-def evaluate(model: Model, recordings: Recordings, on: str = "float", vote: int | None = None) -> Evaluation:
+def evaluate(
+    model: Model, recordings: Recordings, on: str = "float", vote: int | None = None, frozen: bool = False
+) -> Evaluation:
     """Windows that have no label are not counted."""
-    decisions = predict(model, recordings, on, vote)
+    decisions = predict(model, recordings, on, vote, frozen)
     labelled = decisions.truth != ""
     if not labelled.any():
         missing = f"values of {model.target}" if model.target else "labels"
@@ -79,7 +85,10 @@ def evaluate(model: Model, recordings: Recordings, on: str = "float", vote: int 
         return Evaluation(confusion, float(unknown.mean()), decisions, errors)
     if len(model.labels) > 1:  # A model of one class is there to flag the others.
         _warn_of_strangers(model, decisions, truth, unknown)
-    return Evaluation(confusion, float(unknown.mean()), decisions)
+    acted = (
+        control(decisions, model.action.rest, model.front.hop / (model.rate or 1)) if model.action else None
+    )
+    return Evaluation(confusion, float(unknown.mean()), decisions, control=acted)
 
 
 def _warn_of_strangers(model: Model, decisions: Decisions, truth: Texts, unknown: Flags) -> None:
@@ -89,6 +98,8 @@ def _warn_of_strangers(model: Model, decisions: Decisions, truth: Texts, unknown
             "The model was never taught %s, so those count as wrong.",
             listing(np.unique(truth[~known]).tolist()),
         )
+    if decisions.faults is not None:  # Those have been told of, and call for no recalibration.
+        known &= decisions.faults[decisions.truth != ""] == ""
     if known.any() and (share := unknown[known].mean()) > DRIFT_ALARM:
         log.warning(
             "%.0f%% of known classes came back unknown: the sensor has changed. %s.",

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_rbf.export.integer_vebf import even
 from edge_rbf.model import following
-from edge_rbf.model.electrodes import spoiled_features
+from edge_rbf.model.electrodes import LOUD_BELOW_CEILING, spoiled_features
 from edge_rbf.model.memory import joined
 from edge_rbf.model.model import Model
 
@@ -39,6 +39,7 @@ def band_tables(model: Model) -> tuple[dict[str, Any], dict[str, Any], tuple[str
         constants |= {f"fault_{name}": getattr(electrodes, name) for name in _FAULT} | {
             "spoiled": spoiled.shape[1]
         }
+        constants["fault_loud"] = electrodes.ceiling - LOUD_BELOW_CEILING
         arrays |= {
             "spoiled": spoiled.ravel().astype(np.int16),
             "usual": electrodes.usual.astype(np.int16),
@@ -46,7 +47,9 @@ def band_tables(model: Model) -> tuple[dict[str, Any], dict[str, Any], tuple[str
             "repair_bias": electrodes.bias.astype(np.int32),
         }
     if ring:
-        constants |= {name: getattr(ring, name) for name in ("patterns", "hold", "witnesses", "quiet")}
+        constants |= {
+            name: getattr(ring, name) for name in ("patterns", "hold", "hold_shift", "witnesses", "quiet")
+        }
         constants |= {
             f"follow_{name.lower()}": value
             for name, value in vars(following).items()

@@ -30,6 +30,7 @@ from edge_rbf.recordings.columns import Columns
 from edge_rbf.runner.base import Answers
 from edge_rbf.runner.device import Device
 from edge_rbf.runner.host import HostRunner
+from edge_rbf.runner.notices import Changes
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +64,11 @@ class Order:
 class Loop:
     """Other threads may read its attributes, add to `orders` and set `stopping`."""
 
-    def __init__(self, model: Model, wiring: Wiring, rows: Rows, autosave: Autosave, windows: int) -> None:
-        self.teacher = Teacher(HostRunner(model), autosave, windows)
+    def __init__(
+        self, model: Model, wiring: Wiring, rows: Rows, autosave: Autosave, windows: int, frozen: bool = False
+    ) -> None:
+        self.teacher = Teacher(HostRunner(model, frozen=frozen), autosave, windows)
+        self._frozen, self._changes = frozen, Changes(model)
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self.outbox, self.losses, self.meter = Outbox(), Losses(), RateMeter()
         self.stopping = self.unplugged = False
@@ -120,7 +124,7 @@ class Loop:
 
     def _follow_text(self, text: TextPort) -> None:
         if isinstance(self.teacher.runner, Device):
-            self.teacher.runner = HostRunner(self.teacher.runner.model)
+            self.teacher.runner = HostRunner(self.teacher.runner.model, frozen=self._frozen)
         runner, wiring = self.teacher.runner, self._wiring
         known = runner.model.channels
         sensor = Sensor(
@@ -163,6 +167,7 @@ class Loop:
             self._void_sniff()
 
     def _follow_board(self, board: Device) -> None:
+        board.frozen = self._frozen
         board.watch()
         asked, first = self.teacher.runner.lesson, isinstance(self.teacher.runner, HostRunner)
         self._set_aside_lesson()
@@ -214,6 +219,7 @@ class Loop:
         if rows := self._rows.of(answers, runner.model, runner.labels):
             self.losses.decisions += self.outbox.put(rows)
             self.latest = rows[-1]
+            self._changes.tell(runner.model, answers.raw)
         with self.teacher.forgiving():
             self.teacher.advance()
 
@@ -244,10 +250,10 @@ class Loop:
         self.losses.report()
         drift = self.teacher.runner.drift
         if drift > ALARM and not (self._drift_told or self.teacher.runner.lesson):
-            log.warning(
-                "Over %.0f%% of recent decisions are unknown. If the sensor has changed, recalibrate.",
-                DRIFT_ALARM * 100,
-            )
+            advice = "If the sensor has changed, recalibrate."
+            if self.teacher.runner.model.ring and not self._frozen:
+                advice = "If the band has moved, make three different gestures, or recalibrate with one."
+            log.warning("Over %.0f%% of recent decisions are unknown. %s", DRIFT_ALARM * 100, advice)
         self._drift_told = drift > (ALARM // 2 if self._drift_told else ALARM)
         if time.monotonic() < self._next_check:
             return

@@ -10,7 +10,7 @@ from edge_rbf.model.decisions import Decisions, Raw, require_vote, vote
 from edge_rbf.model.model import Model
 from edge_rbf.runner.base import Answers
 
-#: One decision: source, time, label, nearest, confidence, novelty and, for EMG, strength.
+#: One decision: source, time, label, nearest, confidence, novelty and, for EMG, strength, action and the like.
 Row = dict[str, Any]
 #: About an hour of EMG.
 MOST_ROWS = 1 << 16

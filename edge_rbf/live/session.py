@@ -28,6 +28,7 @@ from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import Columns
 from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.connect import port_of
+from edge_rbf.runner.host import HostRunner
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Status:
     taught: float
     #: The classes that an open recalibration lacks.
     needed: tuple[str, ...]
+    #: Whether it needs them all, even for a ring.
+    every_class: bool
     #: How many frames an open sniff has had.
     sniffed: int | None
     saved: Path | None
@@ -66,6 +69,7 @@ class LiveSession:
         model: a model or its file. Lessons are saved beside that file, or else in the current folder.
         port: a serial port, a pyserial URL or `emulated:BOARD`.
         vote: answer by the majority of this many decisions.
+        frozen: follow no band and repair no channel.
         lesson: how long `teach` gathers a class, such as "5s". The default is 3 s, and five windows or more.
         output: a new file for what is taught.
         wait: how many seconds to wait for a port that has gone.
@@ -79,6 +83,7 @@ class LiveSession:
         port: str,
         *,
         vote: int | None = None,
+        frozen: bool = False,
         lesson: Duration | None = None,
         output: PathLike | None = None,
         baud: int = BAUD,
@@ -98,7 +103,7 @@ class LiveSession:
         with ExitStack() as resources:
             where = resources.enter_context(port_of(port, model, replay=replay))
             self._loop = Loop(
-                model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, windows
+                model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, windows, frozen
             )
             opened = open_sensor(where, baud)
             self._resources = resources.pop_all()
@@ -145,6 +150,7 @@ class LiveSession:
             teaching=lesson.label if lesson else None,
             taught=min(lesson.windows / loop.teacher.windows, 1.0) if lesson else 0.0,
             needed=lesson.still_needed if lesson else (),
+            every_class=bool(lesson and lesson.every_class),
             sniffed=front.window - wanted if front.once and wanted else None,
             saved=self._autosave.path,
         )
@@ -162,7 +168,10 @@ class LiveSession:
         self._order(Teacher.cancel)
 
     def recalibrate(self) -> None:
-        """The sensor has changed. Now `teach` every class: after the last, all are re-learned at once."""
+        """The sensor has changed. Now `teach` every class: after the last, all are re-learned at once.
+
+        For a ring, one gesture ends it and finds how the band sits. Call this twice to re-learn every class.
+        """
         self._order(Teacher.recalibrate)
 
     def undo(self) -> None:
@@ -216,7 +225,7 @@ class LiveSession:
 
 def _rehearse(model: Model) -> None:
     """The first window and lesson load code, which stops every thread for long enough to lose frames."""
-    model.decide(model.features(np.zeros((model.front.window, len(model.channels)))))
+    HostRunner(model).feed(np.zeros((model.front.window, len(model.channels))))
     if model.learns:
         model.learner().learned(
             np.zeros((1, model.head.dims)), np.zeros(1), np.zeros(1, np.int64), (), recalibrate=False

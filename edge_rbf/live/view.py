@@ -14,6 +14,7 @@ from edge_rbf.live.controls import CLASS_KEYS, Controls
 from edge_rbf.live.rates import differ
 from edge_rbf.live.session import Status
 from edge_rbf.recordings.columns import listing
+from edge_rbf.runner.notices import fault_advice
 from edge_rbf.text import printable
 
 _WIDEST = 100
@@ -32,6 +33,11 @@ def _grid(*justified: str) -> Table:
     for how in justified:
         grid.add_column(justify="right" if how == "right" else "left", no_wrap=True)
     return grid
+
+
+def _bad_channels(status: Status) -> list[str]:
+    named = f" {(status.latest or {}).get('faults', '')} "
+    return [name for name in status.model.channels if f" {name} " in named]
 
 
 class View:
@@ -60,6 +66,8 @@ class View:
             return Text("Unplugged. Waiting for the port to return.", "bold red")
         if row is None:
             return Text("Waiting for the first decision.", "dim")
+        if row.get("action"):
+            return _plain(f" {row['action']} ", "#000000 on bright_green") + Text("  acting", "bold green")
         if row["label"]:
             value = f"{row['value']:g} " if "value" in row else ""
             return _plain(f" {row['label']} {value}", "#000000 on bright_green")
@@ -69,12 +77,15 @@ class View:
 
     def _facts(self, status: Status) -> Table:
         grid, row = _grid("left", "left", "right"), status.latest or {}
-        for name in ("confidence", "strength")[: 1 + bool(status.model.strength)]:
+        model = status.model
+        for name in ("confidence", *["strength"] * bool(model.strength), *["speed"] * bool(model.action)):
             grid.add_row(name, self._bar(row.get(name, 0), "green"), f"{row[name]:4.0%}" if row else "")
         grid.add_row(
             "drift", self._bar(status.drift, "red" if status.drifted else "blue"), f"{status.drift:4.0%}"
         )
         grid.add_row("novelty", f"{row['novelty']:.1f}" if row else "")
+        if "turn" in row:
+            grid.add_row("band", f"turned {row['turn']:+g}" + ", flipped" * row["mirrored"])
         rate, wanted = status.rate, status.model.rate
         if rate and wanted and differ(rate, wanted):
             grid.add_row("rate", Text(f"{rate:g} Hz, not {wanted:g}", "bold red"))
@@ -101,7 +112,8 @@ class View:
         shown = len(names) if len(names) <= most else most - 1
         for name, share, value in zip(names[:shown], shares, values, strict=False):
             number = f"{value:.0f}" if (10 if sign else 100) <= abs(value) < 1e7 else f"{value:.3g}"
-            grid.add_row(_plain(name[:10]), self._bar(share, "cyan"), f"{sign + number:>7}")
+            style = "red" if name in _bad_channels(status) else "cyan"
+            grid.add_row(_plain(name[:10]), self._bar(share, style), f"{sign + number:>7}")
         if shown < len(names):
             grid.add_row("", Text(f"and {len(names) - shown:,} more", "dim"))
         return grid
@@ -122,6 +134,12 @@ class View:
         if status.teaching is not None:
             doing = _plain(f"Learning {status.teaching}: hold it ", "bold yellow")
             return Text.assemble(doing, self._bar(status.taught, "yellow"), "  Space ends, Esc cancels")
+        if bad := _bad_channels(status):
+            return _plain(fault_advice(status.model, bad), "bold red")
+        if status.needed and status.model.ring and not status.every_class:
+            return Text(
+                "Teach one gesture to find the band, or press r again to re-learn every class.", "bold yellow"
+            )
         if status.needed:
             needs = listing(status.needed, 6)
             return _plain(f"Recalibration needs {needs}. Enter teaches the next.", "bold yellow")

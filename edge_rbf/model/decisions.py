@@ -110,7 +110,7 @@ class Decisions:
         """From this many decisions on each recording in turn."""
         pieces = list(zip(recordings, counts, strict=True))
         cues, truths = zip(*(_labels(model.front, *piece) for piece in pieces), strict=True)
-        ends = np.concatenate([r.start + model.front.window_ends(count) for r, count in pieces])
+        ends = np.concatenate([r.in_source(model.front.window_ends(count) - 1) + 1 for r, count in pieces])
         decisions = replace(
             cls.at(ends, raw, model, model.labels),
             source=np.repeat(np.array([r.source for r in recordings], dtype=object), counts),

@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_rbf.arrays import Flags, Ints
+from edge_rbf.frontend.waveform import OCTAVE
 from edge_rbf.limits import require, require_within
 
 MAX_CHANNELS = 32  # `faults` has a bit for each.
 WEIGHT_BITS = 12
 NEVER = 32767
 MARK_SHIFT = 7  # A board remembers a bad channel's level in a byte, in eighths of an octave.
+#: `ceiling` lies this far above the level beyond which being louder is no more suspicious.
+LOUD_BELOW_CEILING = 3 * OCTAVE
 _CHANGED = 8  # by which that level must move before the channel is trusted again
 _FLAT_HASTE = 4  # A flat channel is plain to see, but the filters take long to fall silent.
 
@@ -30,7 +33,7 @@ class Electrodes:
     #: A level below `flat` or above `ceiling` is a fault.
     flat: int
     ceiling: int
-    #: So is one that is this far below or above the second quietest, or this far above both of its neighbours.
+    #: So is one that is this far below or above the second quietest, or this far `over_neighbours`.
     below: int
     above: int
     above_neighbours: int
@@ -64,7 +67,7 @@ class Electrodes:
         low = flat | (judged & (floor - levels > self.below))
         beside_low = np.roll(low, 1, axis=1) | np.roll(low, -1, axis=1)
         high = (levels - floor > self.above) | (
-            ~beside_low & (over_neighbours(levels) > self.above_neighbours)
+            ~beside_low & (over_neighbours(levels, self.ceiling) > self.above_neighbours)
         )
         return low | high | (levels > self.ceiling), flat
 
@@ -85,8 +88,10 @@ def second_quietest(levels: NDArray[Any]) -> NDArray[Any]:
     return np.sort(np.column_stack([levels, np.full(len(levels), NEVER)]), axis=1)[:, 1:2]
 
 
-def over_neighbours(levels: NDArray[Any]) -> NDArray[Any]:
-    result: NDArray[Any] = levels - np.maximum(np.roll(levels, 1, axis=1), np.roll(levels, -1, axis=1))
+def over_neighbours(levels: Ints, ceiling: int) -> Ints:
+    """Each level less its louder neighbour's. A quarter of its own counts too, since a swamped channel is loud."""
+    louder = np.maximum(np.roll(levels, 1, axis=1), np.roll(levels, -1, axis=1))
+    result: Ints = levels - louder + (np.minimum(levels, ceiling - LOUD_BELOW_CEILING) >> 2)
     return result
 
 

@@ -41,6 +41,11 @@ class Ring:
         require_within(self.effort, -(2**EFFORT_BITS), 2**EFFORT_BITS, "ring", (self.effort.size,))
         require(self.effort @ self.effort <= (2**EFFORT_BITS + MAX_DIMS) ** 2, "ring")
 
+    @property
+    def hold_shift(self) -> int:
+        """The bits that each window loses, so that the sum of a hold fits 16."""
+        return (self.hold - 1).bit_length()
+
     def require_fits(self, channels: int, dims: int, turn: int) -> None:
         require(MIN_CHANNELS <= channels <= MAX_CHANNELS and len(self.effort) == dims, "ring")
         require(turn < turn_count(channels), "learned state")

@@ -23,6 +23,7 @@ from edge_rbf.recordings.recording import Recording
 from edge_rbf.runner.alignment import aligned
 from edge_rbf.runner.checks import require_healthy, require_learned, settle
 from edge_rbf.runner.lesson import Lesson, Taught
+from edge_rbf.runner.notices import tell_of_recordings
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +136,7 @@ class Runner(ABC):
             log.info("The band is %s.", in_words(self.model.turn, len(self.model.channels)))
         if refused := lesson.refused.total():
             log.warning("%d windows were beyond the model's range, and were not learned.", refused)
-        if lesson.learned and lesson.still_needed and not lesson.guide:
+        if lesson.learned and lesson.still_needed:
             log.warning(
                 "A recalibration needs every class to start afresh. Without %s, this one only added to what was known.",
                 listing(lesson.still_needed),
@@ -211,7 +212,10 @@ class Runner(ABC):
             else:
                 self.restart()
             parts.append(self._decide(self._advance(recording.frames)[0]))
-        return Decisions.over(self.model, prepared, [len(part.nearest) for part in parts], Raw.joined(parts))
+        raw = Raw.joined(parts)
+        decisions = Decisions.over(self.model, prepared, [len(part.nearest) for part in parts], raw)
+        tell_of_recordings(self.model, decisions, raw)
+        return decisions
 
     def _replay(self, recording: Recording) -> None:
         for run in recording.runs():

@@ -44,6 +44,7 @@ class _Model(NamedTuple):
     threshold: int
     effort: Ints
     hold: int
+    hold_shift: int
     witnesses: int
     quiet: int
 
@@ -70,10 +71,17 @@ class Follower:
     def __init__(self, model: Model, turn: int) -> None:
         ring, head, projection = model.ring, model.learner(), model.projection
         assert ring
-        table = sources(model.spans, len(model.channels))
         self._model = _Model(
-            *(table, projection.weights, projection.bias, projection.shift, head.centres, head.unit_labels),
-            *(model.rest, model.threshold, ring.effort, ring.hold, ring.witnesses, ring.quiet),
+            sources(model.spans, len(model.channels)),
+            projection.weights,
+            projection.bias,
+            projection.shift,
+            head.centres,
+            head.unit_labels,
+            model.rest,
+            model.threshold,
+            ring.effort,
+            *(ring.hold, ring.hold_shift, ring.witnesses, ring.quiet),
         )
         size, dims, count, neurons = model.front.size, head.dims, ring.patterns, len(head.centres)
         shapes = [size, dims, (count, size), (count, dims), count, count, count, count, neurons, neurons]
@@ -129,6 +137,12 @@ def _follow(
 
 
 @register_jitable
+def _held(value: int) -> int:
+    """Within the range of a point."""
+    return max(min(value, _POINT_TOP), -_POINT_TOP - 1)
+
+
+@register_jitable
 def _distance(point: Ints, other: Ints) -> int:
     total = 0
     for i in range(len(point)):
@@ -168,7 +182,7 @@ def _project(model: _Model, features: Ints, turn: int, point: Ints) -> None:
         for axis in range(len(point)):
             point[axis] += model.weights[axis, i] * feature
     for axis in range(len(point)):
-        point[axis] = max(min(point[axis] >> model.shift, _POINT_TOP), -_POINT_TOP - 1)
+        point[axis] = _held(point[axis] >> model.shift)
 
 
 @register_jitable
@@ -181,7 +195,7 @@ def _recognize(model: _Model, tables: _Tables, point: Ints, move: Ints) -> bool:
             if distance < least:
                 neuron, least = tables.neurons[pattern], distance
                 for axis in range(len(point)):
-                    move[axis] = model.centres[neuron, axis] - tables.points[pattern, axis]
+                    move[axis] = -_held(tables.points[pattern, axis] - model.centres[neuron, axis])
     return bool(model.labels[neuron] == model.rest and least <= model.threshold)
 
 
@@ -194,7 +208,7 @@ def _gather(model: _Model, tables: _Tables, state: Any, features: Ints, point: I
         for axis in range(len(point)):
             tables.anchor[axis] = point[axis]
     for i in range(len(features)):
-        tables.hold[i] = features[i] + (tables.hold[i] if state.held else 0)
+        tables.hold[i] = (features[i] >> model.hold_shift) + (tables.hold[i] if state.held else 0)
     state.held += sound
     return bool(state.held == model.hold)
 
@@ -204,7 +218,9 @@ def _absorb(model: _Model, tables: _Tables, state: Any, resting: bool, point: In
     """Merge a complete hold into its pattern."""
     mean, weights, above_rest = tables.hold, tables.weights, 0
     for i in range(len(mean)):
-        mean[i] = np.sign(mean[i]) * (abs(mean[i]) // model.hold)
+        mean[i] = np.sign(mean[i]) * ((abs(mean[i]) << model.hold_shift) // model.hold) + (
+            1 << model.hold_shift >> 1
+        )
         above_rest += mean[i] - tables.features[0, i]
     _project(model, mean, state.turn, point)
     is_rest = resting or (weights[0] > 0 and above_rest < model.quiet)

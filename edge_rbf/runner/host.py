@@ -45,8 +45,9 @@ class HostRunner(Runner):
     #: The frames that a sliding e-nose took for its baseline.
     air: Floats
 
-    def __init__(self, model: Model, on: str = "float") -> None:
+    def __init__(self, model: Model, on: str = "float", frozen: bool = False) -> None:
         super().__init__(model)
+        self.frozen = frozen
         self._on, self._history, self._fine_drift = on, [model], 0
         self._new_stream, self._fed, self._decider = _arithmetic(model, on)
         self._air_frames = 0 if model.front.once else model.front.baseline
@@ -75,7 +76,7 @@ class HostRunner(Runner):
 
     def _decide_in_turn(self, windows: NDArray[Any]) -> Raw:
         raw, shift = self._decide(windows) if len(windows) else Raw.empty(), self.model.drift_shift
-        for unknown in raw.unknown.tolist():  # as the runtime's erbf_drift
+        for unknown in raw.unknown[raw.faults == 0].tolist():  # as the runtime's erbf_drift
             self._fine_drift += (65535 * unknown - self._fine_drift) >> shift
         self.drift = self._fine_drift >> 8
         return raw

@@ -20,6 +20,8 @@ class Lesson:
     #: What it starts from: the runner's model, less the classes that it forgets.
     before: Model
     recalibrate: bool
+    #: Even a ring, for which one gesture would do, is to re-learn them all.
+    every_class: bool = False
     new_labels: tuple[str, ...] = ()
     #: The windows of each class that it has been asked to learn.
     learned: Counter[str] = field(default_factory=Counter)
@@ -45,7 +47,7 @@ class Lesson:
         gestures = set(model.labels) - {model.action and model.action.rest}
         given = gestures & set(+self.learned)
         single = model.ring and self.recalibrate and not self.new_labels and len(given) == 1 < len(gestures)
-        return given.pop() if single else None
+        return given.pop() if single and not self.every_class else None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -59,4 +61,4 @@ class Lesson:
     @property
     def still_needed(self) -> tuple[str, ...]:
         """The classes that a recalibration has had no window of."""
-        return self.left_out if self.recalibrate else ()
+        return self.left_out if self.recalibrate and not self.guide else ()

@@ -12,6 +12,7 @@ from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
 from edge_rbf.model import electrodes, ring
 from edge_rbf.model.action import MARGIN_SHIFT, MAX_DECISIONS, MAX_EVIDENCE, ActionRule
+from edge_rbf.model.channel_limits import ChannelLimits
 from edge_rbf.model.electrodes import NEVER, WEIGHT_BITS, Electrodes
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import Model
@@ -32,12 +33,12 @@ _HOLD_SECONDS, _RELEASE_SECONDS, _PERSIST_SECONDS = 0.5, 1.1, 0.5
 
 _FAULT_SECONDS = 0.4
 #: In octaves: how far each contrast between channels must pass that of training, and the least that it must be.
-_BELOW, _ABOVE, _ABOVE_NEIGHBOURS = (1.5, 3), (1, 4), (0.4, 2)
+_BELOW, _ABOVE, _ABOVE_NEIGHBOURS = (1.5, 3), (1, 4), (0.8, 2)
 _CEILING = 4  # octaves above the loudest in training. Full effort can be three above a gentle training.
 _REPAIR_NOISE = 0.1 * OCTAVE
 
 _STEADY_SECONDS = 0.8
-_SPARE_PATTERNS = 3
+_SPARE_PATTERNS = 2
 _QUIET_OCTAVES = 0.35
 _WITNESSES = 3  # One or two untaught gestures can look like known ones, turned.
 
@@ -74,6 +75,7 @@ def with_band(model: Model, features: Floats, labels: Ints, options: TrainOption
         model,
         electrodes=_fit_electrodes(model, features) if options.faults else None,
         ring=_fit_ring(model, features, labels) if options.ring else None,
+        limits=_for_any_turn(model.channel_limits) if options.ring else model.limits,
     )
 
 
@@ -124,23 +126,23 @@ def _fit_electrodes(model: Model, features: Floats) -> Electrodes | None:
     if not kinds:
         return None
     first = front.measures.index("wl" if "wl" in kinds else kinds[0]) * channels  # Motion moves WL least.
-    levels = features[:, first : first + channels]
+    levels = np.round(features[:, first : first + channels]).astype(np.int64)
     quietest, loudest = np.quantile(levels, [0.001, 0.999])
-    floor = electrodes.second_quietest(levels)
+    floor, ceiling = electrodes.second_quietest(levels), int(min(loudest + _CEILING * OCTAVE, NEVER))
 
-    def limit(contrasts: Floats, margin: float, least: float) -> int:
+    def limit(contrasts: Ints, margin: float, least: float, zero: float = 0) -> int:
         usual = np.quantile(contrasts.max(axis=1), 0.99)
         enough = electrodes.spare_channels(channels)  # A few channels may well lie on muscles of their own.
-        return int(np.clip(usual + margin * OCTAVE, least * OCTAVE, NEVER)) if enough else NEVER
+        return int(np.clip(usual + margin * OCTAVE, zero + least * OCTAVE, NEVER)) if enough else NEVER
 
     return Electrodes(
         first,
         # Two octaves below the quietest, but a signal of nothing gives 0 and the filters never quite get there.
         int(max(quietest - 2 * OCTAVE, min(quietest / 2, 0.75 * OCTAVE))),
-        int(min(loudest + _CEILING * OCTAVE, NEVER)),
+        ceiling,
         limit(floor - levels, *_BELOW),
         limit(levels - floor, *_ABOVE),
-        limit(electrodes.over_neighbours(levels), *_ABOVE_NEIGHBOURS),
+        limit(electrodes.over_neighbours(levels, ceiling), *_ABOVE_NEIGHBOURS, loudest / 4),
         _decisions(model, _FAULT_SECONDS),
         *_regressions(features, electrodes.spoiled_features(model.spans, channels)),
         usual=np.round(features.mean(axis=0)).astype(np.int64),
@@ -162,6 +164,12 @@ def _fit_ring(model: Model, features: Floats, labels: Ints) -> Ring:
         round(quiet),
         np.round(effort * 2**ring.EFFORT_BITS / max(np.linalg.norm(effort), 1)).astype(np.int64),
     )
+
+
+def _for_any_turn(limits: ChannelLimits) -> ChannelLimits:
+    """Any electrode may come to lie on any muscle, so a lesson may read as any of them did."""
+    lowest, highest = limits.edges.min(axis=0), limits.edges.max(axis=0)
+    return replace(limits, edges=np.tile([*lowest[:3], highest[3]], (len(limits.edges), 1)))
 
 
 def _regressions(features: Floats, spoiled: Ints) -> tuple[Ints, Ints]:

@@ -28,6 +28,15 @@ log = logging.getLogger(__name__)
 #: Scores this close are taken as equal, and the model more like the default wins: its spare axes and
 #: slots do nothing for today's classes, but are what a class taught later will need.
 _AS_GOOD = 0.005
+_WORTH_A_STAGE = 0.02
+#: For each stage that may be left out: the option's value without it, and what the user is told.
+_STAGES = {
+    "ring": (None, "--ring had to be left out: the model will not follow a band that turns."),
+    "faults": (
+        False,
+        "`faults` had to be left out: the model will neither name a bad channel nor do without it.",
+    ),
+}
 _SMALL_CHIP_RAM = 2048
 _MORE_ROWS = 4
 SETTINGS = ("measures", "features", "dims", "shape", "neurons", "spare_neurons", "spare_classes")
@@ -52,7 +61,36 @@ class Found(NamedTuple):
 
 
 def search(trainer: Trainer, budget: Budget) -> Found:
-    """Settings that the user gave stay as they are. Raises DoesNotFit, with the smallest size, if nothing fits."""
+    """Settings that the user gave stay as they are. Raises DoesNotFit, with the smallest size, if nothing fits.
+
+    A band's ring and then its faults are left out, with a warning, if they would cost the classifier too much.
+    """
+    usual = trainer.model(calibrate=False)
+    stages = [name for name, stage in (("ring", usual.ring), ("faults", usual.electrodes)) if stage]
+    best: tuple[float, Found, list[str]] | None = None
+    for count in range(len(stages) + 1):
+        without: dict[str, Any] = {name: _STAGES[name][0] for name in stages[:count]}
+        simpler = replace(trainer, options=replace(trainer.options, **without)) if count else trainer
+        try:
+            found = _search(simpler, budget)
+        except DoesNotFit:
+            if best or count < len(stages):
+                continue
+            raise
+        if not stages or not found.trade:
+            best = 1, found, stages[:count]
+            break
+        if (reached := score(found.trainer)) > (best[0] + _WORTH_A_STAGE if best else -1):
+            best = reached, found, stages[:count]
+        if reached >= score(trainer) - _WORTH_A_STAGE:
+            break
+    assert best
+    for name in best[2]:
+        log.warning("To fit %s, %s", budget.subject, _STAGES[name][1])
+    return best[1]
+
+
+def _search(trainer: Trainer, budget: Budget) -> Found:
     sizes: dict[Trial, Size | None] = {}
     objections: dict[Trial, str] = {}
 

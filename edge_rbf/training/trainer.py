@@ -13,7 +13,8 @@ from edge_rbf.methods.cross_validation import Folds, HeldOut, fit_temperature
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings
-from edge_rbf.training import calibration
+from edge_rbf.training import band, calibration
+from edge_rbf.training.cues import without_transitions
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.folds import Split, by_stretch, split
@@ -46,6 +47,8 @@ class Trainer:
             )
         if not np.ptp(data.feature_sets[0], axis=0).any():
             raise DataError("Every window looks exactly the same.", "Check that the sensor was connected.")
+        band.require_suitable(data, options)
+        data = without_transitions(data)
         return cls(data, split(data, options.group, options.forward), options)
 
     @cached_property
@@ -120,4 +123,5 @@ class Trainer:
             strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )
-        return ready_for_lessons(model, data, data.feature_sets[recipe.settings.feature_set])
+        features = data.feature_sets[recipe.settings.feature_set]
+        return band.with_band(ready_for_lessons(model, data, features), features, data.labels, self.options)

@@ -10,25 +10,24 @@ static inline bool erbf_barred(const erbf_t *state) {
 
 /* The regressions are those of the band as trained, so a ring's features are put in that order for them. */
 ERBF_SHARED void erbf_repair_window(const erbf_t *state, int16_t *repaired) {
+    ERBF_UNROLL_BY(8)
     for (int i = 0; i < ERBF_FEATURE_STRIDE; i++) {
         ((volatile int16_t *)repaired)[i] = state->features[i]; /* volatile: no call to memcpy */
     }
 #if ERBF_HAS_RING
     const int turn = erbf_nearest_whole(state->follower.cycle.turn);
     int16_t ordered[ERBF_FEATURE_STRIDE] ERBF_ALIGNED;
-    uint32_t bad = 0;
+    const uint32_t bad = erbf_turn_channels(state->electrodes.faults, turn);
     erbf_turn_features(state->features, turn, ordered);
-    for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
-        bad |= (state->electrodes.faults >> erbf_source_lane(turn, 0, channel) & 1) << channel;
-    }
     erbf_repair_channels(ordered, bad);
-    for (int row = 0; bad; bad >>= 1) {
-        for (int i = 0; bad & 1 && i < ERBF_SPOILED; i++) {
-            const int at = erbf_rom_i16(erbf_spoiled + row + i), kind = at / ERBF_CHANNELS,
-                      first = kind * ERBF_CHANNELS;
-            repaired[first + erbf_source_lane(turn, erbf_rom_u8(erbf_spans + kind), at - first)] = ordered[at];
+    const int16_t *spoiled = erbf_spoiled;
+    for (uint32_t left = bad; left; left >>= 1) {
+        for (int i = 0; left & 1 && i < ERBF_SPOILED; i++) {
+            const unsigned at = (unsigned)erbf_rom_i16(spoiled + i), kind = at / ERBF_CHANNELS;
+            const int lane = erbf_source_lane(turn, erbf_rom_u8(erbf_spans + kind), (int)(at - kind * ERBF_CHANNELS));
+            repaired[kind * ERBF_CHANNELS + (unsigned)lane] = ordered[at];
         }
-        row += ERBF_SPOILED;
+        spoiled += ERBF_SPOILED;
     }
 #else
     erbf_repair_channels(repaired, state->electrodes.faults);
@@ -50,8 +49,10 @@ ERBF_SHARED void erbf_band_restart(erbf_t *state) {
 #endif
 }
 
-ERBF_SHARED void erbf_band_project(erbf_t *state) {
+/* All that needs the window's own features. It stands apart from the follower, so that their stacks do not add up. */
+ERBF_SHARED void erbf_project_window(erbf_t *state) {
     const int16_t *features = state->features;
+    bool sound = true;
 #if ERBF_HAS_FAULTS
     erbf_electrodes_t *electrodes = &state->electrodes;
     int16_t repaired[ERBF_FEATURE_STRIDE] ERBF_ALIGNED;
@@ -61,20 +62,33 @@ ERBF_SHARED void erbf_band_project(erbf_t *state) {
         features = repaired;
     }
     electrodes->amplitude = erbf_amplitude(features);
+    sound = !electrodes->suspect && electrodes->bad < 2; /* Two repairs leave no time to follow in. */
 #endif
 #if ERBF_HAS_RING
     erbf_project_turned(features, state->follower.cycle.turn, state->point);
+    if (sound && !state->frozen) {
+        erbf_gather(state, features);
+    } else {
+        state->follower.cycle.held = 0;
+    }
+#else
+    (void)sound;
+    erbf_project_features(features, state->point);
+#endif
+}
+
+ERBF_SHARED void erbf_band_project(erbf_t *state) {
+    erbf_project_window(state);
+#if ERBF_HAS_RING
     if (state->frozen) {
         erbf_copy(state->follower.point, state->point, sizeof state->point);
     } else {
 #if ERBF_HAS_FAULTS
-        erbf_follow(state, features, !electrodes->suspect && !erbf_barred(state), electrodes->bad);
+        erbf_follow(state, state->electrodes.bad);
 #else
-        erbf_follow(state, features, true, 0);
+        erbf_follow(state, 0);
 #endif
     }
-#else
-    erbf_project_features(features, state->point);
 #endif
     state->action.due = true;
 }

@@ -23,7 +23,7 @@ static inline int32_t erbf_second_quietest(const int16_t *levels) {
 }
 
 /* Counts a window for or against one channel that looks wrong, or did of late. */
-static inline void erbf_judge_channel(erbf_electrodes_t *electrodes, int channel, int level, bool wrong) {
+ERBF_SHARED void erbf_judge_channel(erbf_electrodes_t *electrodes, int channel, int level, bool wrong) {
     const bool was_named = (electrodes->faults & ERBF_BIT(channel)) != 0;
     const int mark = level >> ERBF_MARK_SHIFT, moved = mark - electrodes->mark[channel];
     int count = electrodes->count[channel];
@@ -60,7 +60,9 @@ ERBF_SHARED void erbf_find_faults(erbf_electrodes_t *electrodes, const int16_t *
     ERBF_UNROLL_BY(8)
     for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
         const int32_t level = levels[channel], right = levels[channel + 1 < ERBF_CHANNELS ? channel + 1 : 0];
-        const int32_t beside = level - ERBF_FAULT_ABOVE_NEIGHBOURS;
+        /* A quarter of its own level counts too, since a swamped channel is loud. */
+        const int32_t beside =
+            level + ((level < ERBF_FAULT_LOUD ? level : ERBF_FAULT_LOUD) >> 2) - ERBF_FAULT_ABOVE_NEIGHBOURS;
         const bool wrong =
             level < low || level > high || (beside > left && beside > right && left >= low && right >= low);
         if (ERBF_RARELY(wrong || electrodes->count[channel])) {
@@ -89,10 +91,12 @@ ERBF_SHARED void erbf_estimate(int16_t *features, int channel, bool usual) {
 static inline void erbf_repair_channels(int16_t *features, uint32_t bad) {
     /* One channel's estimates need nothing else. Several lean on each other, so they start as usual and go round twice. */
     for (int round = bad & (bad - 1) ? 0 : 2; round < 3; round++) {
-        for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
-            if (bad & ERBF_BIT(channel)) {
+        int channel = 0;
+        for (uint32_t left = bad; left; left >>= 1) {
+            if (left & 1) {
                 erbf_estimate(features, channel, round == 0);
             }
+            channel++;
         }
     }
 }

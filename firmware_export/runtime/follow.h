@@ -63,33 +63,29 @@ static inline int erbf_recognize(erbf_t *state) {
             }
         }
     }
-    neuron = nearest < 0 ? neuron : follower->cycle.neuron[nearest] - 1;
-    for (int i = 0; i < ERBF_STRIDE; i++) {
-        const int32_t centre = erbf_get_i16(ERBF_LEARNED(state, centre)[neuron] + i, !ERBF_LEARNS);
-        const int32_t move = nearest < 0 ? 0 : centre - follower->points[nearest][i];
-        follower->point[i] = (int16_t)erbf_clamp(state->point[i] + move, ERBF_POINT_BITS);
+    int16_t offset[ERBF_STRIDE] ERBF_ALIGNED;
+    if (nearest < 0) {
+        erbf_subtract(offset, state->point, state->point, false);
+    } else {
+        neuron = follower->cycle.neuron[nearest] - 1;
+        erbf_subtract(offset, follower->points[nearest], ERBF_LEARNED(state, centre)[neuron], !ERBF_LEARNS);
     }
+    erbf_subtract(follower->point, state->point, offset, false);
     return least <= ERBF_THRESHOLD ? erbf_unit_label(state, neuron) : ERBF_MAX_CLASSES;
 }
 
-/* Adds a window to the hold, or starts again with it. True if the hold is complete. */
-static inline bool erbf_gather(erbf_follower_t *follower, const int16_t *features, const int16_t *point) {
-    const bool steady = follower->cycle.held && erbf_difference(point, follower->anchor) <= ERBF_FOLLOW_STEADY;
-    if (steady) {
-        ERBF_UNROLL_BY(8)
-        for (int i = 0; i < ERBF_FEATURES; i++) {
-            follower->hold[i] += features[i];
-        }
-    } else {
+/* Adds the window whose point is state->point to the hold, or starts again with it. */
+static inline void erbf_gather(erbf_t *state, const int16_t *features) {
+    erbf_follower_t *follower = &state->follower;
+    if (!follower->cycle.held || erbf_difference(state->point, follower->anchor) > ERBF_FOLLOW_STEADY) {
         follower->cycle.held = 0;
-        for (int i = 0; i < ERBF_FEATURES; i++) {
-            follower->hold[i] = features[i];
-        }
-        for (int i = 0; i < ERBF_STRIDE; i++) {
-            ((volatile int16_t *)follower->anchor)[i] = point[i]; /* volatile: no call to memcpy */
-        }
+        erbf_copy(follower->anchor, state->point, sizeof state->point);
     }
-    return ++follower->cycle.held == ERBF_HOLD;
+    const int kept = follower->cycle.held++ ? -1 : 0;
+    ERBF_UNROLL_BY(8)
+    for (int i = 0; i < ERBF_FEATURES; i++) {
+        follower->hold[i] = (int16_t)((follower->hold[i] & kept) + (features[i] >> ERBF_HOLD_SHIFT));
+    }
 }
 
 /* The gesture's pattern that this point is like, or else the lightest, emptied. The others fade. */
@@ -122,20 +118,20 @@ static inline int erbf_pattern_for(erbf_follower_t *follower, const int16_t *poi
 
 /* Moves a mean toward a sample by a share in Q14. A share of 1 leaves nothing of what was there. */
 static inline void erbf_approach(int16_t *mean, const int16_t *sample, int length, int32_t share) {
-    ERBF_UNROLL_BY(4)
+    ERBF_UNROLL_BY(8)
     for (int i = 0; i < length; i++) {
         mean[i] = (int16_t)(mean[i] + ((((int32_t)sample[i] - mean[i]) * share + 8192) >> 14));
     }
 }
 
 /* Merges a complete hold into its pattern. */
-ERBF_SHARED void erbf_absorb(erbf_follower_t *follower, bool resting) {
+static inline void erbf_absorb(erbf_follower_t *follower, bool resting) {
     erbf_cycle_t *cycle = &follower->cycle;
-    int16_t mean[ERBF_FEATURES], point[ERBF_STRIDE] ERBF_ALIGNED;
+    int16_t *mean = follower->hold, point[ERBF_STRIDE] ERBF_ALIGNED;
     int32_t above_rest = 0;
-    ERBF_UNROLL_BY(4)
+    ERBF_UNROLL_BY(8)
     for (int i = 0; i < ERBF_FEATURES; i++) {
-        mean[i] = (int16_t)(follower->hold[i] / ERBF_HOLD);
+        mean[i] = (int16_t)((int32_t)mean[i] * (1 << ERBF_HOLD_SHIFT) / ERBF_HOLD + (1 << ERBF_HOLD_SHIFT >> 1));
         above_rest += (int32_t)mean[i] - follower->features[0][i];
     }
     erbf_project_turned(mean, cycle->turn, point);
@@ -313,14 +309,11 @@ static inline void erbf_search(erbf_t *state, int rest) {
     }
 }
 
-/* Takes the window whose point is state->point. `features` are its own, as the band is worn.
- * A repair takes the time of a step. With two, there is none left to follow in. */
-ERBF_SHARED void erbf_follow(erbf_t *state, const int16_t *features, bool sound, int repairs) {
+/* The rest of a window's work, once it has been gathered. A repair takes the time of a step. */
+ERBF_SHARED void erbf_follow(erbf_t *state, int repairs) {
     erbf_follower_t *follower = &state->follower;
     const int rest = erbf_rest(state), label = erbf_recognize(state);
-    if (!sound || repairs > 1) {
-        follower->cycle.held = 0;
-    } else if (erbf_gather(follower, features, state->point)) {
+    if (follower->cycle.held == ERBF_HOLD) {
         erbf_absorb(follower, label == rest);
         return;
     }

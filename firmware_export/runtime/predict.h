@@ -20,7 +20,9 @@ ERBF_SHARED int erbf_choose(erbf_t *state) {
     erbf_band_act(state, winner, (uint32_t)rival - (uint32_t)least, !unknown);
 #endif
     state->nearest = erbf_unit_label(state, winner);
-    state->drift = (uint16_t)(state->drift + (((unknown ? 65535L : 0) - state->drift) >> ERBF_DRIFT_SHIFT));
+    if (!erbf_faults(state)) { /* A bad channel is no reason to recalibrate. */
+        state->drift = (uint16_t)(state->drift + (((unknown ? 65535L : 0) - state->drift) >> ERBF_DRIFT_SHIFT));
+    }
     return unknown ? ERBF_UNKNOWN : state->nearest;
 }
 

@@ -18,6 +18,20 @@ static inline int erbf_source_lane(int turn, int span, int lane) {
     return erbf_round_ring(span - 1 - erbf_round_ring((turn - ERBF_UPRIGHT_TURNS) / ERBF_QUARTERS + lane));
 }
 
+/* From a bit for each channel of the band as worn, a bit for each of the model's. */
+static inline uint32_t erbf_turn_channels(uint32_t worn, int turn) {
+    const int whole = turn % ERBF_UPRIGHT_TURNS / ERBF_QUARTERS;
+    uint32_t channels = 0;
+    for (int lane = 0; worn; worn >>= 1) {
+        if (worn & 1) {
+            channels |=
+                (uint32_t)1 << erbf_round_ring((turn < ERBF_UPRIGHT_TURNS ? lane : ERBF_CHANNELS - 1 - lane) - whole);
+        }
+        lane++;
+    }
+    return channels;
+}
+
 /* The closest turn by whole electrodes. */
 static inline int erbf_nearest_whole(int turn) {
     const int side = turn < ERBF_UPRIGHT_TURNS ? 0 : ERBF_UPRIGHT_TURNS;

@@ -15,11 +15,11 @@ typedef struct {
 
 typedef struct {
     erbf_cycle_t cycle;
-    int32_t hold[ERBF_FEATURES];              /* a sum */
     int16_t anchor[ERBF_STRIDE] ERBF_ALIGNED; /* the hold's first point */
     int16_t point[ERBF_STRIDE];               /* the last window's, as the classifier is to see it */
     int16_t points[ERBF_PATTERNS][ERBF_STRIDE];
     int16_t features[ERBF_PATTERNS][ERBF_FEATURES];
+    int16_t hold[ERBF_FEATURES]; /* a sum, less its last ERBF_HOLD_SHIFT bits */
     int16_t price[ERBF_SLOTS];
     uint8_t holder[ERBF_SLOTS]; /* a pattern, counted from 1 */
     uint8_t counted[ERBF_PATTERNS], fit[ERBF_PATTERNS];
