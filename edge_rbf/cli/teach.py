@@ -17,7 +17,7 @@ from edge_rbf.errors import EdgeRbfError
     "--on", default="float", metavar="WHERE", help="float (default), emulated:BOARD, or a port or URL."
 )
 @click.option(
-    "--recalibrate", is_flag=True, help="The sensor has changed: re-learn each class in DATA from it."
+    "--recalibrate", is_flag=True, help="The sensor has changed: learn every class afresh from DATA."
 )
 @click.option("--forget", multiple=True, metavar="LABEL", help="Remove this class first.")
 @reading_options

@@ -105,11 +105,11 @@ def strike_limit(front: Front) -> int:
 
 
 def struck_out(wrong: Flags, limit: int) -> Flags:
-    """The channels to blame, if `[window, channel]` is wrong for a whole stretch or for a quarter of the lesson."""
+    """The channels to blame, if `[window, channel]` is wrong for a whole stretch or for most of the lesson."""
     unhealthy = wrong.any(axis=1)
     totals = np.cumsum(np.append(0, np.where(unhealthy, 1, -1)))
     strikes = (totals - np.minimum.accumulate(totals)).max()
-    if not 0 < limit <= strikes and unhealthy.sum() <= len(wrong) // 4:
+    if not 0 < limit <= strikes and unhealthy.sum() <= len(wrong) // 2:
         return np.zeros(wrong.shape[1], bool)
     counts = wrong.sum(axis=0)
     result: Flags = 2 * counts > counts.max()

@@ -78,9 +78,9 @@ ERBF_SHARED void erbf_count_strikes(erbf_lesson_t *lesson, const int16_t *featur
     lesson->wrong = (uint16_t)(lesson->wrong + !healthy);
 }
 
-/* A lesson is broken if it has struck out, or if over a quarter of it is wrong. */
+/* A lesson is broken if it has struck out, or if most of it is wrong. */
 ERBF_PUBLIC int erbf_broken_channel(const erbf_t *state) {
     const erbf_lesson_t *lesson = &state->lesson;
-    return erbf_struck_out(lesson) || lesson->wrong > lesson->windows / 4 ? lesson->suspect : -1;
+    return erbf_struck_out(lesson) || lesson->wrong > lesson->windows / 2 ? lesson->suspect : -1;
 }
 #endif
