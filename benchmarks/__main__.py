@@ -8,6 +8,7 @@ ALL = (
     "intervals",
     "learning",
     "harm",
+    "enose",
     "device",
     "host",
     "commands",

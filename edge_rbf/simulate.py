@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edge_rbf.arrays import Floats
 from edge_rbf.recordings.recording import Recording
 
 GESTURES = ("rest", "fist", "open", "flex", "extend", "point", "pinch")
@@ -72,13 +73,10 @@ def enose(
     seed: int = 0,
 ) -> list[Recording]:
     """Metal-oxide sensors at 1 Hz, in ohms: clean air, then one of ODOURS. `age`, 0 to 1, makes them drift."""
-    random, sensors = np.random.default_rng(seed), np.random.default_rng(1)
-    clean = 10 ** sensors.uniform(3, 6, channels) * np.exp(age * sensors.normal(0, 0.6, channels))
-    affinity = sensors.uniform(0.1, 1.5, (len(ODOURS), channels)) * np.exp(
-        age * sensors.normal(0, 0.6, channels)
-    )
+    random = np.random.default_rng(seed)
+    clean, affinity, slowness = _gas_sensors(channels, age)
     exposed = np.maximum(np.arange(frames) / frames - 0.1, 0)[:, None]
-    rise = 1 - np.exp(-exposed / sensors.uniform(0.1, 0.4, channels))
+    rise = 1 - np.exp(-exposed / slowness)
     recordings = []
     for odour in odours:
         for sniff in range(sniffs):
@@ -89,3 +87,47 @@ def enose(
             noisy = ohms * random.lognormal(0, 0.005, ohms.shape)
             recordings.append(Recording(noisy, odour, 1.0, source=f"simulated/{odour}/{sniff + 1}"))
     return recordings
+
+
+def night(
+    odours: Sequence[str] = ODOURS,
+    exposures: int = 24,
+    hours: float = 8,
+    channels: int = 6,
+    drift: float = 0.1,
+    humidity: float = 0.1,
+    warm_up: float = 0.5,
+    seed: int = 0,
+) -> Recording:
+    """The sensors of `enose`, left on: a minute of each odour in turn, with "air" as the label in between.
+
+    The readings drift by about `drift`, fall by about `humidity` half way through, and start `warm_up` too high.
+    All three are natural logs.
+    """
+    random, count = np.random.default_rng(seed), round(hours * 3600)
+    clean, affinity, slowness = _gas_sensors(channels, 0)
+    time, labels = np.arange(count)[:, None], np.full(count, "air", dtype=object)
+    logs = drift * random.normal(size=channels) * time / count + warm_up * np.exp(-time / 40)
+    logs -= humidity * random.uniform(0.5, 1.5, channels) * -np.expm1(-np.maximum(time - count / 2, 0) / 10)
+    for i in range(exposures):
+        onset = round((i + 1 + random.uniform(-0.2, 0.2)) * count / (exposures + 1))
+        labels[onset : onset + 60] = odour = odours[i % len(odours)]
+        response = (
+            affinity[ODOURS.index(odour)] * random.lognormal(0, 0.1) * random.lognormal(0, 0.04, channels)
+        )
+        since = np.arange(min(count - onset, 1500))[:, None] / (60 * slowness)
+        peak = 1 / slowness  # The purge takes three times as long as the rise.
+        shape = -np.expm1(-np.minimum(since, peak)) * np.exp(-np.maximum(since - peak, 0) / 3)
+        logs[onset : onset + len(shape)] -= response * shape
+    ohms = clean * np.exp(logs) * random.lognormal(0, 0.005, logs.shape)
+    return Recording(ohms, rate=1.0, source="simulated/night", frame_labels=labels.astype(str))
+
+
+def _gas_sensors(channels: int, age: float) -> tuple[Floats, Floats, Floats]:
+    """Their ohms in clean air, their response to each odour, and their time constants in sniffs."""
+    sensors = np.random.default_rng(1)
+    clean = 10 ** sensors.uniform(3, 6, channels) * np.exp(age * sensors.normal(0, 0.6, channels))
+    affinity = sensors.uniform(0.1, 1.5, (len(ODOURS), channels)) * np.exp(
+        age * sensors.normal(0, 0.6, channels)
+    )
+    return clean, affinity, sensors.uniform(0.1, 0.4, channels)

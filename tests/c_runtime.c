@@ -65,6 +65,27 @@ int run(const int32_t *values, int frames, int block, int label, int vote, int32
     return decisions;
 }
 
+/* An endless stream, with a gap before frame `gap`. Each sniff gives its last frame, its class and its novelty. */
+int watch(const int32_t *values, int frames, int gap, int32_t *numbers) {
+    erbf_sample_t frame[ERBF_CHANNELS];
+    int sniffs = 0;
+    erbf_restart(&state);
+    for (int at = 0; at < frames; at++) {
+        for (int i = 0; i < ERBF_CHANNELS; i++) {
+            frame[i] = (erbf_sample_t)*values++;
+        }
+        if (at == gap) {
+            erbf_skip_gap(&state);
+        }
+        if (erbf_watch(&state, frame)) {
+            numbers[3 * sniffs] = at + 1;
+            numbers[3 * sniffs + 1] = erbf_predict(&state);
+            numbers[3 * sniffs++ + 2] = (int32_t)erbf_novelty(&state);
+        }
+    }
+    return sniffs;
+}
+
 #if ERBF_LEARNS
 int add_class(const char *name) {
     return erbf_add_class(&state, name);

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import linalg
+from sklearn.covariance import ledoit_wolf
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
@@ -35,7 +36,7 @@ def test_axes_solve_scipys_generalized_eigenproblem(samples, sensors, kept):
 @pytest.mark.parametrize("classes", [2, 5])
 def test_the_fitted_values_are_the_whole_classifier(classes):
     X, y = odours(300, 8, classes)
-    model = EigenOdours().fit(X, y)
+    model = EigenOdours(8).fit(X, y)
     scores = (X - model.mean_) @ model.projection_ @ model.coef_.T + model.intercept_
     np.testing.assert_array_equal(scores.argmax(axis=1), model.predict(X))
     oracle = LinearSVC(multi_class="crammer_singer", max_iter=100_000, random_state=1).fit(
@@ -56,8 +57,20 @@ def test_16384_sensors_need_no_sensors_by_sensors_matrix():
     assert model.score(X[200:], y[200:]) > 0.95
 
 
-def test_components_stop_at_the_rank_of_the_scatter():
+def test_components_stop_at_the_rank_of_the_scatter(caplog):
     assert EigenOdours(1000).fit(*odours(30, 100, 4)).n_components_ == 26
+    assert "allow 26 principal axes, not 1000" in caplog.text
+
+
+@pytest.mark.parametrize(("samples", "sensors"), [(40, 120), (50, 40)])
+def test_default_axes_are_those_of_scikit_learns_shrunk_scatter(samples, sensors):
+    X, y = odours(samples, sensors, 4)
+    X = X / X.std(axis=0) + X[:, :1] / X[:, 0].std()  # Sensors share much of their noise.
+    means = np.array([X[y == label].mean(axis=0) for label in range(4)])[y]
+    within = ledoit_wolf(X - means, assume_centered=True)[0]
+    expected = scale(X @ linalg.eigh(np.cov(means.T), within)[1][:, :-4:-1])
+    found = EigenOdours(normalize=False).fit(X, y).transform(X)
+    np.testing.assert_allclose(found * np.sign(found[0] * expected[0]), expected, atol=1e-6)
 
 
 def test_singular_scatter_and_constant_columns():

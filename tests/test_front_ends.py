@@ -130,7 +130,7 @@ def test_a_sniff_ignores_later_frames_and_a_short_one_gets_a_message(caplog):
     longer = replace(sniff, frames=np.vstack([sniff.frames, sniff.frames[-1:].repeat(40, axis=0)]))
     assert model.predict(longer).to_csv() == model.predict(sniff).to_csv()
     assert len(model.predict([sniff, sniff.cut(0, 30)])) == 1
-    assert "shorter than a sniff of 60 frames" in caplog.text
+    assert f"shorter than a sniff of {model.front.window} frames" in caplog.text
     with pytest.raises(DataError, match="shorter than a sniff"):
         model.predict(sniff.cut(0, 30))
 

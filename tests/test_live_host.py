@@ -319,6 +319,7 @@ def test_firmware_that_speaks_but_never_answers_is_an_error(board):
 def test_sniffs_are_started_taught_and_voided(board, caplog):
     odours = ["coffee", "tea"]
     model = edge_rbf.train(simulate.enose(odours, frames=20), sensor="enose")
+    model = replace(model, front=replace(model.front, detector=None))  # test_sniffs.py has one that watches.
     coffee, tea, mint = simulate.enose([*odours, "mint"], sniffs=1, frames=20, seed=3)
     with listening(model, board) as session:
         feed(board, np.concatenate([coffee.frames, tea.frames]))

@@ -1,5 +1,6 @@
 """EigenOdours (Leo, Distante, Bernabei and Persaud, 2014), for arrays with more sensors than samples."""
 
+import logging
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.estimators.classes import Labels, extend_classes
 from edge_rbf.estimators.inputs import query_rows, require_number, tamed, training_rows
-from edge_rbf.methods.fisher import eigenodour_axes
+from edge_rbf.methods.fisher import FisherAxes, eigenodour_axes
+
+log = logging.getLogger(__name__)
 
 
 class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -22,8 +25,9 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
     Parameters
     ----------
     n_components : How many principal axes to keep; the rest are taken as noise. It is held to
-        samples - classes, past which the within-class scatter is singular. By default a third of that.
-    normalize : Divide each sensor by its standard deviation.
+        samples - classes, past which the within-class scatter is singular. By default all are kept,
+        and the scatter is shrunk as far as Ledoit and Wolf's estimate says.
+    normalize : Divide each sensor by its standard deviation: by default, that within the classes.
     C : The SVM's penalty on errors.
 
     Attributes
@@ -53,11 +57,12 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
             )
 
         self.classes_, rows = classes, tamed(rows, codes)
-        self.mean_, self.projection_, self.separation_, self.n_components_ = eigenodour_axes(
-            rows, codes, self.n_components, self.normalize
-        )
-        self._n_features_out = len(self.separation_)
-        self.coef_, self.intercept_ = fit_svm((rows - self.mean_) @ self.projection_, codes, self.C)
+        axes = eigenodour_axes(rows, codes, self.n_components, self.normalize)
+        self.mean_, self.projection_, self.separation_ = axes.mean, axes.projection, axes.separation
+        self.n_components_, self._n_features_out = axes.components, len(axes.separation)
+        if self.n_components not in (None, axes.components):
+            log.warning("These samples allow %d principal axes, not %d.", axes.components, self.n_components)
+        self.coef_, self.intercept_ = fit_svm(axes, (rows - axes.mean) @ axes.projection, codes, self.C)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -85,11 +90,12 @@ class EigenOdours(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerM
         return np.asarray(self._project(X) @ self.coef_.T + self.intercept_)
 
 
-def fit_svm(points: Floats, codes: Ints, C: float = 1) -> tuple[Floats, Floats]:
-    """The weights and the intercepts, with a row for each class."""
+def fit_svm(axes: FisherAxes, points: Floats, codes: Ints, C: float = 1) -> tuple[Floats, Floats]:
+    """The weights and the intercepts, with a row for each class. The points' axes may have any scale."""
+    points, codes, factors = axes.for_svm(points, codes)
     svm = LinearSVC(C=C, multi_class="crammer_singer", tol=1e-3, max_iter=100_000, random_state=0)
-    svm.fit(points, codes)
+    weights = svm.fit(points, codes).coef_ * factors
     if len(svm.classes_) > 2:
-        return svm.coef_, svm.intercept_
+        return weights, svm.intercept_
     # For two classes, scikit-learn keeps only the difference of the two rows.
-    return np.vstack([-svm.coef_, svm.coef_]) / 2, np.hstack([-svm.intercept_, svm.intercept_]) / 2
+    return np.vstack([-weights, weights]) / 2, np.hstack([-svm.intercept_, svm.intercept_]) / 2

@@ -86,6 +86,7 @@ def tables(model: Model) -> Tables:
         *front_parts,
         "stream",
         "interrupts",
+        "watch",
         *head_parts,
         *band_parts,
         "predict",
@@ -176,7 +177,14 @@ def _levels(front: LevelFront, *parts: str, **own: int) -> _Lowered:
 
 def _sniff(front: SniffFront) -> _Lowered:
     frames = {"baseline_frames": front.baseline, "segment_frames": front.segment}
-    return _levels(front, "sniff", **frames, segments=front.segments, relative=front.relative)
+    constants, arrays, parts = _levels(
+        front, "sniff", **frames, segments=front.segments, relative=front.relative
+    )
+    if found := front.detector:
+        constants |= {"tick_frames": found.tick, "ticks": found.ticks}
+        constants |= {"onset_rise": found.rise, "onset_height": found.height}
+        arrays["onset_weights"] = found.weights.astype(np.int16)
+    return constants, arrays, parts
 
 
 def _sliding(front: SlidingFront) -> _Lowered:

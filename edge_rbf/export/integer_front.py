@@ -1,14 +1,11 @@
 """The front ends in a board's arithmetic. Windows and sums are the float ones; only what rounds is here."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from edge_rbf import fixed
-from edge_rbf.arrays import Ints
 from edge_rbf.frontend.front import Front, Stream
-from edge_rbf.frontend.levels import Levels
 from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.slow import Arithmetic, LevelFront
 from edge_rbf.frontend.terms import signed_terms
@@ -26,7 +23,8 @@ def integer_stream(front: Front) -> Stream:
 
 
 def _level_stream(front: LevelFront) -> Stream:
-    return front.stream_in(Arithmetic(partial(_levels, front.levels), _divide))
+    levels: Any = front.levels.of_samples
+    return front.stream_in(Arithmetic(levels, _divide))
 
 
 def measure_constants(front: WaveformFront, kind: int) -> tuple[int, int]:
@@ -64,16 +62,6 @@ class _IntegerWaveformStream(WaveformStream):
         else:
             size = fixed.clamp(fixed.exp2(octaves - offset), 16) * (lifted > 0)
         return np.where(totals < 0, -size, size)
-
-
-def _levels(levels: Levels, samples: Any) -> Any:
-    values: Ints = samples
-    if levels.sampling.raw and (levels.knee_bits >= 0).any():
-        logs = np.sign(values) * fixed.soft_log(np.abs(values), np.maximum(levels.knee_bits, 0))
-        values = np.where(levels.knee_bits >= 0, logs, values)
-    values = values - levels.centre
-    down = ((values >> np.maximum(levels.shift - 1, 0)) + 1) >> 1
-    return fixed.clamp(np.where(levels.shift > 0, down, values << np.maximum(-levels.shift, 0)), 16)
 
 
 def _divide(sums: Any, count: int) -> Any:

@@ -6,7 +6,6 @@ from itertools import pairwise
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.columns import Role, listing
 from edge_rbf.recordings.recording import Recording
-from edge_rbf.recordings.sniffs import cut_sniffs
 
 log = logging.getLogger(__name__)
 
@@ -21,17 +20,6 @@ def unbroken(recording: Recording) -> list[Recording]:
 def unbroken_runs(recording: Recording) -> list[Recording]:
     """The runs of frames that share a label and have no gap among them."""
     return [run for stretch in unbroken(recording) for run in stretch.runs()]
-
-
-def sniffs(recording: Recording, window: int = 0) -> list[Recording]:
-    """A recording is one sniff, unless its labels change or it plainly holds three exposures or more."""
-    runs = recording.runs()
-    if len(runs) > 1:
-        return cut_sniffs(recording)
-    if len(recording.frames) < 2.5 * window or len(found := cut_sniffs(recording)) < 3:
-        return runs
-    log.info("Cut %s into %d sniffs, at their onsets.", name_of(recording), len(found))
-    return found
 
 
 def long_enough(stretches: list[Recording], window: int, unit: str) -> list[Recording]:

@@ -8,6 +8,7 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.cutting import unbroken_runs
+from edge_rbf.frontend.detector import Watcher
 from edge_rbf.frontend.sampling import Sampling
 from edge_rbf.recordings.recording import Recording
 
@@ -67,6 +68,14 @@ class Front(ABC):
     def doubling(self) -> Floats:
         """How each feature moves when a channel's gain doubles, where a model should allow for that."""
         return np.zeros(self.size)
+
+    def expected(self, stretches: list[Recording]) -> Floats | float:
+        """A covariance that these stretches' features will show in use, beyond that of the channels' gains."""
+        return 0.0
+
+    def watcher(self) -> Watcher | None:
+        """What finds its sniffs in an endless stream, if it has any to find and can."""
+        return None
 
     def units(self) -> Floats:
         """What a feature of 1 stands for, where that differs between them."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge_rbf import fixed
 from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.fixed import Q16
 from edge_rbf.frontend.sampling import Sampling, as_float32, is_whole, power_below
@@ -38,6 +39,16 @@ class Levels:
         levels -= self.centre
         levels *= 2.0**-self.shift
         return np.clip(levels, -32768, 32767, out=levels)
+
+    def of_samples(self, samples: Ints) -> Ints:
+        """The same in a board's integers: the twin of the runtime's erbf_level."""
+        values = samples
+        if self.sampling.raw and (self.knee_bits >= 0).any():
+            logs = np.sign(values) * fixed.soft_log(np.abs(values), np.maximum(self.knee_bits, 0))
+            values = np.where(self.knee_bits >= 0, logs, values)
+        values = values - self.centre
+        down = ((values >> np.maximum(self.shift - 1, 0)) + 1) >> 1
+        return fixed.clamp(np.where(self.shift > 0, down, values << np.maximum(-self.shift, 0)), 16)
 
     @property
     def units(self) -> Floats:

@@ -11,24 +11,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Floats
 from edge_rbf.errors import DataError
-from edge_rbf.frontend import cutting, filters, gains, signal_checks
+from edge_rbf.frontend import cutting, filters, gains, gas, signal_checks
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.front import Front
-from edge_rbf.frontend.levels import Levels, fit_levels, typical_frames
+from edge_rbf.frontend.levels import fit_levels, typical_frames
 from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.sampling import power_below
 from edge_rbf.frontend.sensors import MAINS, SENSORS
-from edge_rbf.frontend.slow import SlidingFront, SniffFront, TableFront
+from edge_rbf.frontend.slow import SlidingFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LANES, MAX_OVERLAP, MAX_RATE, MAX_WINDOW
 from edge_rbf.methods.signed_log import knees, wide_columns
 from edge_rbf.recordings.recording import Recording
 
 log = logging.getLogger(__name__)
-
-SHORTEST_SNIFF = 8
 
 
 @dataclass(frozen=True)
@@ -57,8 +55,8 @@ def fit_fronts(recordings: list[Recording], rate: float | None, options: FrontOp
             raise DataError(f"--{name} does not apply to --sensor {options.sensor}.", "Leave it out.")
     fit = {"emg": _emg, "envelope": _envelope, "enose": _enose, "audio": _audio, "table": _table}
     if SENSORS[options.sensor].gas and not options.hop:  # A sniff's length follows from the cutting.
-        sniffs = [sniff for recording in recordings for sniff in cutting.sniffs(recording)]
-        return _sniffs(_signals(sniffs), rate, options), sniffs
+        window = to_frames(options.window, rate) if options.window else None
+        return gas.sniff_fronts(recordings, gas.gas_levels(_signals(recordings), options.log), window)
     runs = [run for r in recordings for run in (r.runs() if SENSORS[options.sensor].timed else [r])]
     fronts = fit[options.sensor](_signals(runs), rate, options)
     return fronts, [stretch for recording in recordings for stretch in fronts[0].cut(recording)]
@@ -115,42 +113,12 @@ def _envelope(signals: Sequence[Floats], rate: float | None, options: FrontOptio
     return [SlidingFront(fit_levels(frames, np.full(len(knee), options.log), knee), window, hop, 0)]
 
 
-def _gas_levels(signals: Sequence[Floats], options: FrontOptions) -> tuple[Levels, Ints]:
-    """The levels, and the usual lengths of a recording: one that was cut off sets no standard."""
-    frames, lengths = typical_frames(signals), np.array([len(signal) for signal in signals])
-    levels = fit_levels(frames, np.full(frames.shape[1], options.log), knees(frames), finest_octave=10)
-    return levels, lengths[lengths >= 0.6 * np.median(lengths)]
-
-
 def _enose(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
-    levels, usual = _gas_levels(signals, options)
+    levels, usual = gas.gas_levels(signals, options.log), gas.usual_lengths(signals)
     hop = to_frames(options.hop or "", rate)
     default = min(4 * hop, max(usual.min() // 2, hop))
     window, hop = _windows(options.window or f"{default}frames", options.hop, rate)
     return [SlidingFront(levels, window, hop, baseline=max(1, window // 4))]
-
-
-def _sniffs(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
-    levels, usual = _gas_levels(signals, options)
-    # Where lengths vary, later sniffs may be a little shorter still.
-    length = max(int(usual.min() - min(np.ptp(usual), usual.min() // 10)), min(usual.min(), SHORTEST_SNIFF))
-    length = to_frames(options.window, rate) if options.window else length
-    if not SHORTEST_SNIFF <= length <= MAX_WINDOW:
-        raise DataError(
-            f"A sniff needs {SHORTEST_SNIFF} to {MAX_WINDOW:,} frames, and these have {length:,}.",
-            (
-                "Give a shorter --window."
-                if length > MAX_WINDOW
-                else "If each row is a sample, use --sensor table."
-            ),
-        )
-    fronts: list[Front] = []
-    for segments in (3, 6, 2):
-        segment = (length - max(1, length // 32)) // segments
-        fronts += [
-            SniffFront(levels, length - segments * segment, segment, segments, kind) for kind in (True, False)
-        ]
-    return fronts
 
 
 def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:

@@ -8,10 +8,12 @@ from typing import Self
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints
-from edge_rbf.frontend.cutting import sniffs, unbroken_runs
+from edge_rbf.frontend.cutting import unbroken_runs
+from edge_rbf.frontend.detector import Detector, Watcher, frames_from
 from edge_rbf.frontend.front import Front, Stream
 from edge_rbf.frontend.levels import Levels
 from edge_rbf.frontend.sampling import Sampling
+from edge_rbf.frontend.sniffs import cut_sniffs
 from edge_rbf.frontend.windows import Windows, require_windows
 from edge_rbf.limits import MAX_WINDOW, require
 from edge_rbf.recordings.recording import Recording
@@ -19,6 +21,8 @@ from edge_rbf.recordings.recording import Recording
 _STEADIEST_OCTAVES = (
     0.003  # A gas sensor that was quiet in training is not steadier than a fifth of a percent.
 )
+#: How far a baseline wanders in a night, as a share of the usual response.
+_BASELINE_SHIFT = 0.3
 
 
 @dataclass(frozen=True)
@@ -113,10 +117,15 @@ class SniffFront(LevelFront):
     segments: int
     #: Whether the segments are given relative to the baseline.
     relative: bool
+    #: It finds sniffs in an endless stream. None if the training recordings showed no onsets.
+    detector: Detector | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.segments <= 16 and min(self.baseline, self.segment) >= 1, "sniff")
         require(self.window <= MAX_WINDOW, "sniff")
+        if detector := self.detector:
+            require(len(detector.weights) == self.channels and detector.baseline == self.baseline, "detector")
+            require(detector.lead < self.baseline + self.segment, "detector")
 
     @property
     def window(self) -> int:
@@ -135,7 +144,29 @@ class SniffFront(LevelFront):
         return np.append(0, self.baseline + self.segment * np.arange(self.segments + 1))
 
     def cut(self, recording: Recording) -> list[Recording]:
-        return sniffs(recording, self.window)
+        return cut_sniffs(recording, self.detector, self.levels, self.window)
+
+    def expected(self, stretches: list[Recording]) -> Floats | float:
+        """A watched sniff opens a little early or late, on a baseline that has drifted or not quite recovered."""
+        if not (detector := self.detector):
+            return 0.0
+        some = [stretch.frames[: self.window] for stretch in stretches[:: 1 + len(stretches) // 64]]
+        late = [frames_from(frames, -detector.slack, self.window, detector.tick) for frames in some]
+        moves = np.concatenate(
+            [self.stream().feed(a) - self.stream().feed(b) for a, b in zip(some, late, strict=True)]
+        )
+        # How the features move when one channel's level does, by what it usually does under an odour.
+        shifts = np.tile(np.diag(_BASELINE_SHIFT * detector.usual), self.segments + 1)
+        shifts[:, self.channels :] *= not self.relative
+        shifts = np.vstack([shifts, shifts.sum(axis=0)])
+        return np.asarray(moves.T @ moves / len(moves) + shifts.T @ shifts)
+
+    def watcher(self) -> Watcher | None:
+        return Watcher(self.detector, self.levels, self.window) if self.detector else None
+
+    def narrowed(self, chosen: Ints) -> tuple[Self, Ints]:
+        detector = self.detector.narrowed(chosen) if self.detector else None
+        return replace(self, levels=self.levels.narrowed(chosen), detector=detector), chosen
 
     def stream_in(self, arithmetic: Arithmetic) -> Stream:
         return SniffStream(self, arithmetic)
@@ -149,7 +180,8 @@ class SniffStream(Stream):
 
     def gap(self) -> None:
         """A sniff that has begun is void: to start it again would take the odour for clean air."""
-        self._missing *= not self._frames
+        if self._frames:
+            self._missing = 0
         self._frames = []
 
     def _features(self, frames: Floats) -> Floats:

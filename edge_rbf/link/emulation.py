@@ -8,6 +8,8 @@ import numpy as np
 from edge_rbf.errors import DataError
 from edge_rbf.export.c_tables import tables
 from edge_rbf.model.model import Model
+from edge_rbf.model.preparation import as_list
+from edge_rbf.recordings.columns import match_channels
 from edge_rbf.recordings.recording import Recording
 from firmware_export.build import build
 from firmware_export.emulate import Emulator, suits_adc
@@ -32,7 +34,8 @@ def emulator(
                 "This model has no rate to replay at.", "Use `edge-rbf predict --on PORT` instead."
             )
         require_pace(numbers, image)
-        samples = np.concatenate([model.front.samples(piece.frames) for piece in model.prepare(replay)])
+        whole = [match_channels(recording, model.channels).frames for recording in as_list(replay)]
+        samples = model.front.samples(np.concatenate(whole))
         # EMG is high-passed from its first frame, so an offset changes no answer, and the ADC can play it.
         lifted = samples - samples.min()
         if model.front.high_passed and suits_adc(lifted, image.board):

@@ -24,6 +24,7 @@ from edge_rbf.live.sensor import Sensor
 from edge_rbf.live.stream_columns import columns_for
 from edge_rbf.live.teacher import Teacher
 from edge_rbf.live.text_port import Block, RunsFirmwareError, TextPort
+from edge_rbf.live.watching import Watch
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import Columns
@@ -69,6 +70,7 @@ class Loop:
     ) -> None:
         self.teacher = Teacher(HostRunner(model, frozen=frozen), autosave, windows)
         self._frozen, self._changes = frozen, Changes(model)
+        self.watch = Watch.begun(self.teacher.runner)
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self.outbox, self.losses, self.meter = Outbox(), Losses(), RateMeter()
         self.stopping = self.unplugged = False
@@ -125,6 +127,7 @@ class Loop:
     def _follow_text(self, text: TextPort) -> None:
         if isinstance(self.teacher.runner, Device):
             self.teacher.runner = HostRunner(self.teacher.runner.model, frozen=self._frozen)
+            self.watch = Watch.begun(self.teacher.runner)
         runner, wiring = self.teacher.runner, self._wiring
         known = runner.model.channels
         sensor = Sensor(
@@ -135,7 +138,7 @@ class Loop:
         self.meter = sensor.meter
         text.start()
         while not self.stopping:
-            text.wait(runner.schedule.wanted or runner.model.front.window, _PATIENCE)
+            text.wait(self.watch.wanted or runner.model.front.window, _PATIENCE)
             now = time.monotonic()
             # An order takes its place among the frames by when it was given, however late it is seen to.
             self._obey(lambda order: self._hear(sensor.take(order.given)))
@@ -152,18 +155,20 @@ class Loop:
             if first in block.gaps:
                 self._gap(block.gaps[first])
             while first < stop:  # A window at a time while a take is under way, so that it ends on time.
-                step = runner.schedule.wanted if self.teacher.label else None
+                step = self.watch.wanted if self.teacher.label or runner.model.front.once else None
                 frames = block.frames[first:stop][:step]
-                self._publish(runner.feed(frames))
+                if answers := self.watch.feed(frames):
+                    self._publish(answers)
                 first += len(frames)
         kept = max(1, round(_LEVEL_SECONDS * (runner.model.rate or 1)))
         self._recent = np.concatenate([self._recent, block.frames])[-kept:]
 
     def _gap(self, lost: int = 0) -> None:
-        schedule = self.teacher.runner.schedule
-        wanted = schedule.wanted
-        self.teacher.runner.gap(lost)
-        if wanted and not schedule.wanted:
+        runner = self.teacher.runner
+        sniffing = runner.schedule.wanted or self.watch.sniffed
+        runner.gap(lost)
+        self.watch = Watch(runner)
+        if sniffing and not runner.schedule.wanted:
             self._void_sniff()
 
     def _follow_board(self, board: Device) -> None:
@@ -178,7 +183,7 @@ class Loop:
                 self.teacher.recalibrate()
             if asked and asked.label:
                 self.teacher.teach(asked.label)
-            elif first and board.model.front.once:
+            elif first and board.model.front.once and not board.model.front.watcher():
                 board.restart()
             while not self.stopping:
                 self._obey(lambda order: None)
@@ -236,7 +241,10 @@ class Loop:
                     raise LinkError(
                         f"The board on {self._wiring.where} is not connected.", "Plug it in first."
                     )
+                taught = self.teacher.label
                 order.do(self.teacher)
+                if self.teacher.label not in (None, taught):  # A sniff that had begun is not of this class.
+                    self.watch = Watch(self.teacher.runner)
                 order.done.set_result(None)
             except Exception as error:
                 order.done.set_exception(error)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from edge_rbf.choices import SENSORS
 from edge_rbf.errors import DataError
+from edge_rbf.frontend.sniffs import is_air
 from edge_rbf.recordings.columns import words
-from edge_rbf.recordings.sniffs import AIR
 
 # Models that have seen only one effort fail at another, so the repetitions take turns.
 _EFFORTS = ("with moderate effort", "lightly", "firmly")
@@ -53,7 +53,7 @@ class Routine:
         if SENSORS[sensor].gas:
             exposure = frames(self.seconds, 60, _LEAST_EXPOSURE_FRAMES if self.seconds is None else 1)
             purge = frames(self.rest, 2 * exposure / rate)
-            expose = "Stay in clean air" if words(label) in AIR else f"Expose the sensors to {label}"
+            expose = "Stay in clean air" if is_air(label) else f"Expose the sensors to {label}"
             return [
                 Step("Put the sensors in clean air", min(purge, frames(None, 5, 1)))
                 if first

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from edge_rbf.errors import DataError, EdgeRbfError, LinkError, ModelError
 from edge_rbf.frontend.durations import Duration, to_frames
+from edge_rbf.frontend.sniffs import is_air
 from edge_rbf.live.autosave import Autosave
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
@@ -47,7 +48,10 @@ class Teacher:
             runner.begin()
             with runner.all_or_nothing():
                 runner.learn_as(label)
-        if runner.model.front.once:
+        front = runner.model.front
+        if front.once and (
+            is_air(label) or not front.watcher()
+        ):  # Otherwise it is the next sniff to be found.
             runner.restart()
         log.info("Learning %r.", label)
 
@@ -88,7 +92,7 @@ class Teacher:
             self.runner.undo()
 
     def restart(self) -> None:
-        if self.label is not None:
+        if self.label is not None and not self.runner.model.front.once:
             raise ModelError(f"{self.label!r} is being taught.", "Stop or cancel that first.")
         self.runner.restart()
 

@@ -91,7 +91,8 @@ class Device(BoardRunner):
             self.schedule.wanted = max(self.model.front.window - int(elapsed), 1)
         ends = reports["frame"].astype(np.int64)
         if (lesson := self.lesson) and lesson.label is not None:  # Some reports may be from before it.
-            lesson.windows += int(np.sum(ends - self.model.front.window >= lesson.since))
+            front = self.model.front  # A sniff may reach back for its lead, but one that had opened is void.
+            lesson.windows += int(np.sum(ends - (1 if front.once else front.window) >= lesson.since))
             if lesson.windows and len(reports) and lesson.recalibrate and self.model.ring:
                 features = self.connection.read(Region.FEATURES, 2 * self.model.front.size)
                 lesson.sensed.append((lesson.label, np.frombuffer(features, "<i2")[None].astype(np.float64)))

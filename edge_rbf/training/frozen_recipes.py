@@ -108,17 +108,13 @@ class SvmRecipe:
             return nowhere, NetworkHead.of(data.names, units[:1], None, np.zeros((1, 1)), np.zeros(1))
         # A board rounds the features. With that noise added, no axis relies on finer differences.
         rounding = np.random.default_rng(0).uniform(-1, 1, features.shape) * varies
-        origin, matrix, *_ = eigenodour_axes(features + rounding, codes)
-        axes = Axes(origin, matrix[:, : self.settings.dims], np.zeros(0))
+        fisher = eigenodour_axes(features + rounding, codes)
+        axes = Axes(fisher.mean, fisher.projection[:, : self.settings.dims], np.zeros(0))
         projection = Projection.of(axes.matrix * room(axes, features).min(), axes.origin)
-        points = projection(features)
-        spread = points.std() or 1.0
-        weights, bias = fit_svm(points / spread, codes)
+        weights, bias = fit_svm(fisher, projection(features), codes)
         # Only far outliers make the spread so small that the usual margin would not fit the weights' 16 bits.
-        margin = _MARGIN / max(1, np.abs(weights).max() / spread / 3)
-        return projection, NetworkHead.of(
-            data.names, units, None, -margin * weights.T / spread, -margin * bias
-        )
+        margin = _MARGIN / max(1, np.abs(weights).max() / 3)
+        return projection, NetworkHead.of(data.names, units, None, -margin * weights.T, -margin * bias)
 
 
 @dataclass(frozen=True)

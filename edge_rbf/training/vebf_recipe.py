@@ -35,6 +35,7 @@ def _feature_set(data: Dataset, index: int) -> FeatureSet:
         expected = np.outer(step, step) * (1 + (channel[:, None] == channel)) + np.diag(
             front.noise_floor() ** 2
         )
+        expected += front.expected(data.recordings)
     return FeatureSet(data.feature_sets[index], expected, front.units())
 
 

@@ -54,6 +54,11 @@ static void link_skip_gap(erbf_link_t *link) {
     link->filled = 0;
 }
 
+/* True if the frame completes a window. A sniff that lost frames ends too, but gives no decision. */
+static bool link_push(erbf_link_t *link) {
+    return erbf_push(&link->model, link->frame) && !erbf_front_void(&link->model.front);
+}
+
 /* Learns the last window, if a lesson asks for that. */
 static void link_learn_window(erbf_link_t *link) {
 #if ERBF_LEARNS
@@ -88,7 +93,7 @@ static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) 
             continue;
         }
         link->filled = 0;
-        if (erbf_push(&link->model, link->frame)) {
+        if (link_push(link)) {
             if (decide) {
                 link->decision = erbf_predict(&link->model);
                 link_put_decision(link, link->reply + link->reply_size);
@@ -176,6 +181,17 @@ static uint8_t link_read_sensor(erbf_link_t *link) {
     return got;
 }
 
+/* An e-nose finds its own sniffs, but for the time of one that the host has started. */
+static bool link_push_sensed(erbf_link_t *link) {
+#ifdef ERBF_TICKS
+    link->by_hand = link->by_hand && !erbf_idle(&link->model);
+    if (!link->by_hand) {
+        return erbf_watch(&link->model, link->frame);
+    }
+#endif
+    return link_push(link);
+}
+
 /* Takes one frame of the sensor. Neither this nor link_decide touches storage, so both can run within a save. */
 static uint8_t link_sense(erbf_link_t *link) {
     const uint8_t got = link_read_sensor(link);
@@ -192,7 +208,7 @@ static uint8_t link_sense(erbf_link_t *link) {
         link_skip_gap(link);
     }
     /* Half of a pushed memory is no model to decide with. */
-    return erbf_push(&link->model, link->frame) && link->lesson != LINK_PUSHING ? LINK_WINDOW : LINK_FRAME;
+    return link_push_sensed(link) && link->lesson != LINK_PUSHING ? LINK_WINDOW : LINK_FRAME;
 }
 
 /* Decides on the sensor's window, and tells whoever listens. The model's caches must be fresh. */

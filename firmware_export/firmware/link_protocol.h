@@ -54,6 +54,9 @@ typedef struct {
     uint32_t session;
     uint8_t mode;
     uint8_t lesson;
+#ifdef ERBF_TICKS
+    bool by_hand; /* the host has started a sniff of the sensor */
+#endif
 
     erbf_sample_t frame[ERBF_CHANNELS]; /* a frame from the host may span packets */
     uint16_t filled;

@@ -26,6 +26,8 @@ ERBF_API erbf_sample_t erbf_sample(int channel, erbf_reading_t reading);
 ERBF_API bool erbf_push(erbf_t *state, const erbf_sample_t *frame);
 /* Takes up to ERBF_HOP interleaved frames, at less cost than one by one. True if they complete a window. */
 ERBF_API bool erbf_push_block(erbf_t *state, const erbf_sample_t *frames, uint16_t count);
+/* In place of erbf_push, for an e-nose's endless stream: it finds the sniffs. True when one is complete. */
+ERBF_API bool erbf_watch(erbf_t *state, const erbf_sample_t *frame);
 /* Starts a new recording or sniff. It keeps what was learned, but no action, fault or turn that it has found since. */
 ERBF_API void erbf_restart(erbf_t *state);
 /* Takes an e-nose's baseline again from the next frames. Call it in clean air. */

@@ -44,7 +44,17 @@ ERBF_PUBLIC void erbf_skip_gap(erbf_t *state) {
 }
 
 ERBF_PUBLIC bool erbf_idle(const erbf_t *state) {
-    return !erbf_flag(&state->exchange.restart) && erbf_flag(&state->exchange.idle);
+#ifdef ERBF_SEGMENTS
+    const erbf_exchange_t *exchange = &state->exchange;
+    if (erbf_flag(&exchange->restart) || !erbf_flag(&exchange->idle)) {
+        return false;
+    }
+    const uint8_t newest = erbf_flag(&exchange->newest); /* A restart would hide a sniff that has not been taken. */
+    return !newest || newest == erbf_flag(&exchange->taken);
+#else
+    (void)state;
+    return false;
+#endif
 }
 
 /* Does what was asked for, and returns a slot that the main loop will not read. */
@@ -72,7 +82,7 @@ ERBF_INLINE bool erbf_push_across(erbf_t *state, const erbf_sample_t *frames, ui
     const uint8_t slot = erbf_begin_push(state);
     const bool complete = erbf_front_push(&state->front, frames, count, state->exchange.slots[slot - 1]);
     if (complete) {
-        erbf_set_flag(&state->exchange.newest, slot);
+        erbf_set_flag(&state->exchange.newest, erbf_front_void(&state->front) ? 0 : slot);
     }
     if (erbf_front_idle(&state->front)) {
         erbf_set_flag(&state->exchange.idle, true);
@@ -117,6 +127,9 @@ ERBF_SHARED bool erbf_take_window(erbf_t *state) {
         erbf_copy(state->features, exchange->slots[held - 1], sizeof exchange->slots[0]);
         erbf_project(state);
     }
+#ifdef ERBF_SEGMENTS
+    erbf_set_flag(&exchange->taken, held);
+#endif
     state->has_window = held != 0;
     return state->has_window;
 }

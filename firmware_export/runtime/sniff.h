@@ -11,7 +11,7 @@ ERBF_SHARED void erbf_add_levels(int32_t *sums, const erbf_sample_t *frame) {
     }
 }
 
-/* Turns the sums into one part's means. True if that completes a sniff that lost no frame. */
+/* Turns the sums into one part's means. True if that completes the sniff. */
 ERBF_SHARED bool erbf_end_part(erbf_front_t *front) {
     for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
         int32_t mean = front->sums[channel] / (int32_t)front->frames;
@@ -22,7 +22,7 @@ ERBF_SHARED bool erbf_end_part(erbf_front_t *front) {
         front->sums[channel] = 0;
     }
     front->frames = 0;
-    return front->part++ == ERBF_SEGMENTS && !front->spoiled;
+    return front->part++ == ERBF_SEGMENTS;
 }
 
 static inline bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *frames, uint16_t count,
@@ -30,7 +30,9 @@ static inline bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *fra
     for (; count-- && front->part <= ERBF_SEGMENTS; frames += ERBF_CHANNELS) {
         erbf_add_levels(front->sums, frames);
         if (++front->frames >= (front->part ? ERBF_SEGMENT_FRAMES : ERBF_BASELINE_FRAMES) && erbf_end_part(front)) {
-            erbf_copy(features, front->means, sizeof front->means);
+            if (!front->spoiled) {
+                erbf_copy(features, front->means, sizeof front->means);
+            }
             return true;
         }
     }

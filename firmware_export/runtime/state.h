@@ -8,6 +8,9 @@ typedef struct {
     uint8_t restart, gap; /* asked for, and not yet done */
     uint8_t afresh;       /* a restart that the main loop has yet to do its part of */
     uint8_t idle;
+#ifdef ERBF_SEGMENTS
+    uint8_t taken; /* the slot that the main loop has finished with */
+#endif
 } erbf_exchange_t;
 #endif
 

@@ -17,6 +17,9 @@ static inline void erbf_front_restart(erbf_front_t *front) {
 static inline void erbf_front_gap(erbf_front_t *front) {
 #if defined(ERBF_SEGMENTS)
     front->spoiled = front->part || front->frames;
+#ifdef ERBF_TICKS
+    erbf_clear(&front->watcher, sizeof front->watcher);
+#endif
 #elif defined(ERBF_BASELINE_FRAMES)
     erbf_clear(&front->window, sizeof front->window);
     erbf_front_start(front);
@@ -75,6 +78,16 @@ static inline void erbf_stream_restart(erbf_t *state) {
     erbf_band_restart(state);
 }
 
+/* Whether the sniff that has just run its time lost frames. */
+static inline bool erbf_front_void(const erbf_front_t *front) {
+#if defined(ERBF_SEGMENTS)
+    return front->spoiled;
+#else
+    (void)front;
+    return false;
+#endif
+}
+
 /* Takes up new features. */
 ERBF_INLINE void erbf_project(erbf_t *state) {
     erbf_band_project(state);
@@ -121,6 +134,7 @@ ERBF_PUBLIC_SHARED bool erbf_push_block(erbf_t *state, const erbf_sample_t *fram
         return false;
     }
     erbf_project(state);
+    state->has_window = !erbf_front_void(&state->front);
     return true;
 }
 
@@ -129,6 +143,7 @@ ERBF_PUBLIC_SHARED bool erbf_push(erbf_t *state, const erbf_sample_t *frame) {
         return false;
     }
     erbf_project(state);
+    state->has_window = !erbf_front_void(&state->front);
     return true;
 }
 

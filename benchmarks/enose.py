@@ -1,0 +1,99 @@
+"""An e-nose left alone: sniffs found in a real log and in simulated nights."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import edge_rbf
+from benchmarks import peers
+from benchmarks.datasets import arrays
+from benchmarks.markdown import percent_table
+from edge_rbf import simulate
+from edge_rbf.recordings.recording import Recording
+
+CYCLE, PISCO_LEAD = 480, 15
+NIGHTS = {
+    "Drift of 10%, humidity step of 10%, warm-up": {},
+    "Drift of 30%, humidity step of -30%": {"drift": 0.3, "humidity": -0.3},
+    "Humidity step of 20%, warm-up the way of an odour": {"humidity": 0.2, "warm_up": -1},
+    "100 exposures, not fully recovered": {"exposures": 100},
+}
+
+
+def watched(model, log):
+    """Of a log with a label column that the model does not see: sniffs found, false, right, and nearest."""
+    exposures = [run for run in log.runs() if run.label != "air"]
+    decisions = edge_rbf.predict(model, replace(log, frame_labels=None), "int")
+    opened = decisions.time * (model.rate or 1) - model.front.window + model.front.detector.lead
+    late = opened[:, None] - [run.start for run in exposures]
+    sniff, exposure = np.nonzero((late >= 0) & (late < 20))
+    truth = np.array([run.label for run in exposures])[exposure]
+    right, nearest = (int(np.sum(said[sniff] == truth)) for said in (decisions.label, decisions.nearest))
+    return len(set(exposure)), len(decisions) - len(set(exposure)), right, nearest
+
+
+def by_hand(model, log, lead):
+    """How many are named rightly when each is started `lead` frames before its exposure."""
+    right = 0
+    for run in log.runs():
+        if run.label != "air":
+            raw = model.decide(model.features(log.frames[run.start - lead :][: model.front.window]))
+            right += bool(not raw.unknown[0] and model.labels[raw.nearest[0]] == run.label)
+    return right
+
+
+def pisco():
+    """Each drink's cycles 1 to 6, counted from 0, train. The rest are watched as one log."""
+    data, known, logs = arrays("enose_pisco"), [], []
+    for label, name in enumerate(data["class_names"].tolist()):
+        frames = data["x"][data["y"] == label].reshape(-1, data["x"].shape[2])
+        starts = CYCLE * np.arange(1, 7) - PISCO_LEAD
+        known += [Recording(frames[at : at + CYCLE], name, 1.0, source=f"{name}/{at}") for at in starts]
+        labels = np.where(np.arange(len(frames)) % CYCLE < 80, name, "air")
+        logs.append(Recording(frames[7 * CYCLE - 100 :], frame_labels=labels[7 * CYCLE - 100 :]))
+    model = edge_rbf.train(known, sensor="enose")
+    found, false, right, _ = np.sum([watched(model, log) for log in logs], axis=0)
+    return found, false, right, sum(by_hand(model, log, PISCO_LEAD) for log in logs), 5 * len(logs)
+
+
+def watching():
+    model, rows = edge_rbf.train(simulate.enose(), sensor="enose"), {"`enose_pisco`": pisco()}
+    for name, trouble in NIGHTS.items():
+        nights = [simulate.night(**trouble, seed=seed) for seed in range(100, 110)]
+        scores = [
+            (*watched(model, n)[:3], by_hand(model, n, 6), trouble.get("exposures", 24)) for n in nights
+        ]
+        rows[name] = np.sum(scores, axis=0)
+    print("| Log | Exposures | Found | False | Named rightly | Started by hand |\n|---|---|---|---|---|---|")
+    for name, (found, false, right, hand, total) in rows.items():
+        print(f"| {name} | {total} | {found} | {false} | {right} | {hand} |")
+
+
+def drinks():
+    """Each day alone: the means of log(1 + x) over four segments, by five shuffles of stratified 5-fold."""
+    data = arrays("enose_drinks")
+    rows = np.log1p(data["x"]).reshape(len(data["y"]), 4, -1, data["x"].shape[2]).mean(axis=2)
+    models = {
+        "EigenOdours": edge_rbf.EigenOdours(),
+        "PCA to 30 axes, LDA": make_pipeline(PCA(30, svd_solver="full"), LinearDiscriminantAnalysis()),
+        "Shrinkage LDA": peers.lda(),
+    }
+    folds, scores = RepeatedStratifiedKFold(n_splits=5, n_repeats=5, random_state=0), {}
+    for day in (1, 2):
+        x, y = rows[data["session"] == day], data["y"][data["session"] == day]
+        scores[f"Day {day + 1}"] = [
+            cross_val_score(model, x.reshape(len(x), -1), y, cv=folds).mean() for model in models.values()
+        ]
+    percent_table(list(models), scores)
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    for part in (watching, drinks):
+        part()
+        print()
