@@ -31,6 +31,7 @@ def arduino_zip(tables: Tables, name: str, target: Board | None = None) -> bytes
         **{f"src/{name}_{file}": with_prefix(text, name) for file, text in _helpers(tables).items()},
     }
     plain = ["classify", *(["learn_with_button"] if tables.constants["can_learn"] else [])]
+    plain += ["i2c_nose"] if tables.constants.get("baseline_frames") else []
     examples = {sketch: read_folder(_SKETCHES / sketch, name) for sketch in plain}
     examples |= {STREAM_SKETCH: _stream_sketch(tables), LINK_SKETCH: link_sketch(tables)}
     for sketch, parts in examples.items():

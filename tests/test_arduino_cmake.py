@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import serial
 
 import edge_rbf
+from edge_rbf import simulate
 from edge_rbf.export import integer
 from edge_rbf.export.c_tables import tables
 from edge_rbf.export.formats import export_model
@@ -141,6 +143,33 @@ def test_serial_link_speaks_the_protocol_and_saves(compile_sketch, name):
 @pytest.mark.parametrize("sketch", SKETCHES[:3])
 def test_the_sketches_compile_for_a_sniff_in_floating_point_units(compile_sketch, sketch):
     assert compile_sketch(models.model("enose"), sketch, "mega").flash_bytes > 4000
+
+
+@needs_arduino
+def test_an_uno_finds_sniffs_through_a_read_that_blocks_for_many_periods(compile_sketch):
+    def counts(recording):
+        return replace(recording, frames=np.round(60 * np.log(recording.frames)), rate=1000.0)
+
+    model = edge_rbf.train(map(counts, simulate.enose(frames=20)), sensor="enose")
+    log = np.vstack([counts(r).frames for r in simulate.enose(["tea", "mint"], sniffs=1, frames=20, seed=1)])
+    log = np.vstack([log[:20], log[[20] * 4], log[20:], log[[-1] * 2]])
+    expected = [label or "?" for label in edge_rbf.predict(model, edge_rbf.Recording(log), "int").label]
+    slow = lambda text: text.replace(  # noqa: E731
+        "return hand_read_pin", "delay(channel ? 0 : 60);\n    return hand_read_pin"
+    )
+    assert lines_from(compile_sketch(model, "classify", "uno", slow), 2, log.astype(int)) == expected
+
+
+@needs_arduino
+def test_the_i2c_sketch_compiles(compile_sketch):
+    assert compile_sketch(models.model("enose"), "i2c_nose", "uno").flash_bytes > 4000
+
+
+@needs_arduino
+def test_the_button_saves_nothing_when_nothing_was_learned(compile_sketch):
+    held = lambda text: text.replace("digitalRead(BUTTON_PIN) == LOW", "millis() > 99 && millis() < 800")  # noqa: E731
+    image = compile_sketch(models.model("enose"), "learn_with_button", "mega", held)
+    assert lines_from(image, 1, None)[0].startswith("Nothing was learned")
 
 
 @needs_arduino

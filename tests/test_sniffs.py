@@ -212,7 +212,7 @@ def test_live_learns_the_next_sniff_that_it_finds(board):
 
 
 def test_a_format_1_model_gets_no_watcher_in_c():
-    assert "ticks" in tables(nose()).constants
+    assert "lead_ticks" in tables(nose()).constants
     assert (
         "ticks" not in tables(edge_rbf.load(Path(__file__).parent / "fixtures/format-1/enose.erbf")).constants
     )

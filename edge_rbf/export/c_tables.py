@@ -181,7 +181,7 @@ def _sniff(front: SniffFront) -> _Lowered:
         front, "sniff", **frames, segments=front.segments, relative=front.relative
     )
     if found := front.detector:
-        constants |= {"tick_frames": found.tick, "ticks": found.ticks}
+        constants |= {"tick_frames": found.tick, "lead_ticks": found.ticks}
         constants |= {"onset_rise": found.rise, "onset_height": found.height}
         arrays["onset_weights"] = found.weights.astype(np.int16)
     return constants, arrays, parts

@@ -183,7 +183,7 @@ static uint8_t link_read_sensor(erbf_link_t *link) {
 
 /* An e-nose finds its own sniffs, but for the time of one that the host has started. */
 static bool link_push_sensed(erbf_link_t *link) {
-#ifdef ERBF_TICKS
+#ifdef ERBF_LEAD_TICKS
     link->by_hand = link->by_hand && !erbf_idle(&link->model);
     if (!link->by_hand) {
         return erbf_watch(&link->model, link->frame);

@@ -121,7 +121,7 @@ static uint8_t link_choose_source(erbf_link_t *link, const uint8_t *in, uint16_t
     erbf_freeze(&link->model, (in[1] & FROZEN) != 0);
     if (in[1] & FRESH || (in[0] == LINK_FED) != (link->mode == LINK_FED)) {
         link_restart(link);
-#ifdef ERBF_TICKS
+#ifdef ERBF_LEAD_TICKS
         link->by_hand = (in[1] & FRESH) && in[0] != LINK_FED;
 #endif
     }

@@ -54,7 +54,7 @@ typedef struct {
     uint32_t session;
     uint8_t mode;
     uint8_t lesson;
-#ifdef ERBF_TICKS
+#ifdef ERBF_LEAD_TICKS
     bool by_hand; /* the host has started a sniff of the sensor */
 #endif
 

@@ -17,7 +17,7 @@ static inline void erbf_front_restart(erbf_front_t *front) {
 static inline void erbf_front_gap(erbf_front_t *front) {
 #if defined(ERBF_SEGMENTS)
     front->spoiled = front->part || front->frames;
-#ifdef ERBF_TICKS
+#ifdef ERBF_LEAD_TICKS
     erbf_clear(&front->watcher, sizeof front->watcher);
 #endif
 #elif defined(ERBF_BASELINE_FRAMES)

@@ -30,12 +30,19 @@ template <typename... Pins> static inline int32_t erbf_read_one_of(uint8_t chann
 
 #define ERBF_FRAME_US (ERBF_PERIOD_US ? (uint32_t)ERBF_PERIOD_US : UINT32_C(1000000)) /* with no rate, one a second */
 
+/* A read of gas sensors, or of a table's row, may block for seconds. So it is kept out of interrupts, and the time that
+ * it takes is no gap. */
+#if defined(ERBF_BASELINE_FRAMES)
+#define ERBF_SLOW_SENSOR (ERBF_BASELINE_FRAMES > 0)
+#else
+#define ERBF_SLOW_SENSOR (ERBF_WINDOW == 1)
+#endif
+
 enum { ERBF_NOT_DUE, ERBF_DUE, ERBF_DUE_AFTER_GAP };
 
 /* Whether it is time for a frame, when there is no timer. Frames that fell due while the model was busy are read
  * late, one after another. Past 50 ms that counts as a gap. */
-static inline uint8_t erbf_frame_due(void) {
-    static uint32_t due = micros();
+static inline uint8_t erbf_frame_due(uint32_t &due) {
     const int32_t late = (int32_t)(micros() - due);
     if (late < 0) {
         return ERBF_NOT_DUE;
@@ -89,6 +96,9 @@ static inline void erbf_tick(uint32_t now_us) {
 
 /* From now on the timer calls `read`. False if there is no timer to be had, and frames are then read in the loop. */
 static inline bool erbf_start_sampling(erbf_sample_t (*read)(uint8_t channel)) {
+    if (ERBF_SLOW_SENSOR) {
+        return false;
+    }
     for (uint16_t channel = 0; channel < ERBF_CHANNELS; channel++) {
         (void)read((uint8_t)channel); /* A pin's first reading sets it up, which is slow and may allocate. */
     }
@@ -122,9 +132,13 @@ template <typename Sample, typename Read> static inline uint8_t erbf_next_frame(
         return kind;
     }
 #endif
-    const uint8_t due = erbf_frame_due();
+    static uint32_t next = micros();
+    const uint8_t due = erbf_frame_due(next);
     for (uint16_t channel = 0; due && channel < ERBF_CHANNELS; channel++) {
         frame[channel] = read((uint8_t)channel);
+    }
+    if (ERBF_SLOW_SENSOR && due && (int32_t)(micros() - next) > 0) {
+        next = micros(); /* The sensor sets the pace. */
     }
     return due;
 }
@@ -147,10 +161,7 @@ template <typename Reading> static inline bool erbf_sense(erbf_t *state, Reading
     if (due == ERBF_DUE_AFTER_GAP) {
         erbf_skip_gap(state);
     }
-    if (erbf_idle(state)) {
-        erbf_restart(state); /* A sniff gives one decision, so the next starts after it. */
-    }
-    return erbf_push(state, frame);
+    return erbf_watch(state, frame);
 }
 
 static inline void erbf_print_class(const erbf_t *state, int label) {

@@ -13,7 +13,7 @@ const uint16_t HOLD_MS = 600;
 
 erbf_t classifier;
 int chosen = 0;
-bool teaching = false;
+bool teaching = false, learned = false;
 
 // Change this to read other pins or another sensor, in the units that you recorded. It may return float.
 int32_t readChannel(uint8_t channel) {
@@ -39,11 +39,15 @@ void beginLesson() {
         }
     }
     teaching = true;
+    learned = false;
 }
 
 void endLesson() {
     teaching = false;
-    if (erbf_finish(&classifier)) {
+    const bool kept = erbf_finish(&classifier);
+    if (kept && !learned) {
+        Serial.println(F("Nothing was learned: hold it until it says Learning"));
+    } else if (kept) {
         Serial.println(erbf_save(&classifier, &erbf_eeprom) ? F("Saved") : F("Learned, but not saved"));
     } else if (erbf_broken_channel(&classifier) >= 0) {
         Serial.print(F("Refused: check channel "));
@@ -88,7 +92,9 @@ void loop() {
         return;
     }
     if (teaching) {
-        Serial.println(erbf_learn(&classifier, chosen) ? F("Learning") : F("Too strong to learn"));
+        const bool taken = erbf_learn(&classifier, chosen);
+        learned = learned || taken;
+        Serial.println(taken ? F("Learning") : F("Too strong to learn"));
     } else {
         erbf_print_class(&classifier, erbf_predict(&classifier));
     }
