@@ -1,7 +1,7 @@
 """Models, recordings and comparisons that the tests of the link share."""
 
 import functools
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -19,7 +19,9 @@ def hand():
 
 @functools.cache
 def nose():
-    return edge_rbf.train(simulate.enose(["coffee", "tea", "lemon"], frames=20), sensor="enose")
+    """Each of its sniffs is started by hand. test_sniffs.py has one that finds them."""
+    model = edge_rbf.train(simulate.enose(["coffee", "tea", "lemon"], frames=20), sensor="enose")
+    return replace(model, front=replace(model.front, detector=None))
 
 
 @functools.cache

@@ -21,7 +21,8 @@ static void *push(void *unused) {
         for (int i = 0; i < ERBF_HOP * ERBF_CHANNELS; i++) {
             frames[i] = (erbf_sample_t)noise_sample(&random, 9);
         }
-        if (round % 2 ? erbf_push(&state, frames) : erbf_push_block(&state, frames, ERBF_HOP)) {
+        if (round % 2 ? (round % 4096 > 2048 ? erbf_watch : erbf_push)(&state, frames)
+                      : erbf_push_block(&state, frames, ERBF_HOP)) {
             __atomic_fetch_add(&completed, 1, __ATOMIC_RELAXED);
             sched_yield();
         } else if (erbf_idle(&state)) {
@@ -61,8 +62,8 @@ int main(void) {
             erbf_skip_gap(&state);
         }
         if (decided % 50 == 0) {
-            erbf_finish(&state);
-            assert(erbf_save(&state, &storage));
+            const bool kept = erbf_finish(&state);
+            assert(erbf_save(&state, &storage) == kept);
             (void)erbf_undo(&state, &storage);
         }
     }
