@@ -263,6 +263,30 @@ def test_a_recalibration_waits_for_every_class_and_clears_the_drift(board, caplo
     assert Path("model.live-1.erbf").read_bytes() == hand().teach(moved, recalibrate=True).to_bytes()
 
 
+def test_a_slip_in_a_recalibration_costs_no_take(board):
+    moved = [gesture(label, turn=1.5) for label in hand().labels]
+    with listening(hand(), board) as session:
+        session.recalibrate()
+        for recording in moved:
+            session.teach(recording.label)
+            for slip in (lambda: session.teach("fsit"), lambda: session.forget("rest")):
+                with pytest.raises(ModelError, match="recalibration is under way"):
+                    slip()
+            feed(board, recording.frames)
+            until(lambda: session.status().teaching is None)
+    assert session.model.to_bytes() == hand().teach(moved, recalibrate=True).to_bytes()
+
+
+def test_the_takes_of_a_refused_recalibration_are_kept(board, caplog):
+    with listening(hand(), board) as session:
+        session.recalibrate()
+        for label in hand().labels:
+            take = gesture(label)
+            teach(session, board, replace(take, frames=np.where(np.arange(8) == 2, 2048, take.frames)))
+    assert session.model is hand() and "ch3 is flat" in caplog.text
+    assert sorted(r.label for r in edge_rbf.read("model.unfinished-1")) == sorted(hand().labels)
+
+
 def test_quitting_keeps_an_open_lesson_and_the_takes_of_an_unfinished_recalibration(board):
     pinch, fist = gesture("pinch", 1), gesture("fist")
     with listening(hand(), board, output="mine.erbf") as session:

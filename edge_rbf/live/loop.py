@@ -75,7 +75,7 @@ class Loop:
         self.outbox, self.losses, self.meter = Outbox(), Losses(), RateMeter()
         self.stopping = self.unplugged = False
         self.latest: Row | None = None
-        self._wiring, self._rows, self._autosave = wiring, rows, autosave
+        self._wiring, self._rows = wiring, rows
         self._drift_told = self._rate_told = False
         self._next_check = self._levels_asked = 0.0
         #: The latest frames or, from a board, their extremes.
@@ -291,16 +291,9 @@ class Loop:
 
     def _set_aside_lesson(self) -> None:
         runner = self.teacher.runner
-        if not (isinstance(runner, HostRunner) and (lesson := runner.lesson)):
-            return
-        if lesson.learned.total():
-            log.warning(
-                "The recalibration lacked %s, so it was not applied. Its recordings are in %s, for "
-                "`edge-rbf teach --recalibrate`.",
-                ", ".join(lesson.still_needed),
-                self._autosave.save_takes(lesson, runner.air),
-            )
-        runner.abort()
+        if isinstance(runner, HostRunner) and (lesson := runner.lesson):
+            self.teacher.set_aside(lesson, f"lacked {', '.join(lesson.still_needed)}")
+            runner.abort()
 
     def _wind_up(self) -> None:
         with self.teacher.forgiving():

@@ -12,6 +12,8 @@ from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
 from edge_rbf.runner.base import Runner
 from edge_rbf.runner.checks import require_learned
+from edge_rbf.runner.host import HostRunner
+from edge_rbf.runner.lesson import Lesson
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,8 @@ class Teacher:
     def teach(self, label: str) -> None:
         runner = self.runner
         runner.require_teachable(label)
+        if label not in runner.model.labels:  # It may be mistyped, and must not cost the takes so far.
+            self._require_no_recalibration(f"add {label!r}")
         self.stop()
         if runner.lesson:
             runner.learn_as(label)
@@ -49,9 +53,8 @@ class Teacher:
             with runner.all_or_nothing():
                 runner.learn_as(label)
         front = runner.model.front
-        if front.once and (
-            is_air(label) or not front.watcher()
-        ):  # Otherwise it is the next sniff to be found.
+        # A model that watches learns the next sniff that it finds. Clean air shows none, so that starts now.
+        if front.once and (is_air(label) or not front.watcher()):
             runner.restart()
         log.info("Learning %r.", label)
 
@@ -70,7 +73,22 @@ class Teacher:
             log.info("The recalibration still needs %s.", listing(lesson.still_needed))
             return
         with self._saving("Recalibrated" if lesson.recalibrate else f"Learned {label!r}"):
-            self.runner.commit()
+            try:
+                self.runner.commit()
+            except ModelError:
+                if lesson.recalibrate:
+                    self.set_aside(lesson, "was refused")
+                raise
+
+    def set_aside(self, lesson: Lesson, why: str) -> None:
+        """The host saves the takes of a recalibration that is not applied, since they took effort."""
+        if isinstance(self.runner, HostRunner) and lesson.learned.total():
+            log.warning(
+                "The recalibration %s, so it was not applied. Its recordings are in %s, for "
+                "`edge-rbf teach --recalibrate`.",
+                why,
+                self._autosave.save_takes(lesson, self.runner.air),
+            )
 
     def recalibrate(self) -> None:
         self.stop()
@@ -97,6 +115,7 @@ class Teacher:
         self.runner.restart()
 
     def forget(self, label: str) -> None:
+        self._require_no_recalibration("forget a class")
         self.stop()
         with self._saving(f"Forgot {label!r}"):
             self.runner.forget(label)
@@ -110,6 +129,10 @@ class Teacher:
             raise
         except EdgeRbfError as error:
             log.warning("%s", error)
+
+    def _require_no_recalibration(self, action: str) -> None:
+        if self.runner.lesson and self.runner.lesson.recalibrate:
+            raise ModelError("A recalibration is under way.", f"Finish or cancel it before you {action}.")
 
     @contextmanager
     def _saving(self, what: str) -> Iterator[None]:
