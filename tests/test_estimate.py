@@ -8,10 +8,13 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix
 
 from edge_rbf import Recording, evaluate, simulate, train
+from edge_rbf.export import integer
 from edge_rbf.methods.scores import interval
 from edge_rbf.training.estimate import estimate
 from edge_rbf.training.options import TrainOptions
 from edge_rbf.training.trainer import Trainer
+from tests.c_runtime import CModel
+from tests.needs import needs_tools
 
 
 def trainer(recordings, **options):
@@ -151,3 +154,17 @@ def test_a_huge_table_is_sampled_and_keeps_its_rare_class():
     assert len(data.labels) < 600_000 and np.sum(data.labels == 2) == 12
     np.testing.assert_array_equal(labels[data.last_frames], data.labels)
     np.testing.assert_array_equal(data.fronts[0].stream().feed(rows[data.last_frames]), data.feature_sets[0])
+
+
+@needs_tools("gcc")
+def test_the_c_equals_the_integer_path_with_as_many_axes_as_there_can_be():
+    random, labels = np.random.default_rng(0), np.arange(600) % 3
+    rows = random.normal(size=(3, 128))[labels] + random.normal(size=(600, 128))
+    model = train(Recording(rows, frame_labels=labels), "table", dims=120, shape="shared", per_class=1)
+    frames = np.vstack([rows[:20], 1e4 * rows[:20]])
+    ours, compiled = (
+        integer.decide(model, integer.features(model, model.front.samples(frames))),
+        CModel(model, True),
+    )
+    np.testing.assert_array_equal(compiled.raw(frames).novelty, ours.novelty)
+    np.testing.assert_array_equal(compiled.raw(frames).nearest, ours.nearest)
