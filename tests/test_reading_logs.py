@@ -48,6 +48,9 @@ LINES = {
     "CO2 (ppm): {}\tTemp (C): {}\tGas level: {}": ("CO2 (ppm)", "Temp (C)", "Gas level"),
     "acc: {}, {}\ngas: {}": ("acc 1", "acc 2", "gas"),
     '{{"emg": [{}, {}], "gas": {}}}': ("emg 1", "emg 2", "gas"),
+    "Left\nValue: {}\nRight\nValue: {}\nGas\nValue: {}": ("Left Value", "Right Value", "Gas Value"),
+    "Sensor 1:\nraw = {}\nSensor 2:\nraw = {}\nSensor 3:\nraw = {}": tuple(f"Sensor {i} raw" for i in "123"),
+    "--- New reading ---\nx: {}\ny: {}\nz: {}\nAll is well": XYZ,
     "left: {}\nright: {}\ngas: {} ppm": ("left", "right", "gas"),
 }
 STAMPS = [
@@ -193,3 +196,16 @@ def test_a_last_line_with_no_end_is_read_if_it_is_plainly_whole(tmp_path, caplog
     assert from_file(tmp_path, text_of("({}, {}, {})").rstrip()).frames.tolist() == FRAMES
     assert from_file(tmp_path, text_of("x:{} y:{} z:{}").rstrip()).frames.tolist() == FRAMES[:-1]
     assert "may be cut" in caplog.text
+
+
+def test_headings_that_take_turns_part_lines_that_look_alike(tmp_path):
+    text = "".join(f"Acc:\n{a},{b}\nGyro:\n{b},{c}\n" for a, b, c in FRAMES)
+    frames, parser = from_stream(text)
+    assert frames == from_file(tmp_path, text).frames.tolist() == [[a, b, b, c] for a, b, c in FRAMES]
+    assert parser.channels == ("Acc 1", "Acc 2", "Gyro 1", "Gyro 2")
+
+
+def test_a_short_log_of_words_and_one_plain_line():
+    parser = TextFrames()
+    parser.feed(b"\nDATA,TIME,306,293\nDATA,TIME,305,273\n268,302,1\n")
+    assert len(parser.finish())

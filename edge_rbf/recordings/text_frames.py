@@ -1,99 +1,19 @@
 """Frames from the text that a board prints, live or in a saved log."""
 
-import itertools
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.recordings.recording import numbered_names, unique_names
-from edge_rbf.recordings.serial_line import MAX_LINE_BYTES, PLAIN, TELEPLOT, SerialLine, Shape, parse_line
+from edge_rbf.recordings.recording import numbered_names
+from edge_rbf.recordings.serial_line import MAX_LINE_BYTES, PLAIN, Field, SerialLine, Shape, parse_line
+from edge_rbf.recordings.serial_survey import DAMAGE, MOST_NAMES, Survey, channel_names, is_heading
 
 #: This many damaged lines in a row are an outage. Fewer do less harm than restarting the filters would.
 OUTAGE_LINES = 32
-#: A number in a name that takes this many values counts lines, and not channels.
-_MOST_NUMBERED_NAMES = 40
-#: Banners have numbers in them too, so it takes ten such lines to say as much as one of plain values.
-_PROSE_WEIGHT = 0.1
-_DAMAGE = re.compile(r"[\x00-\x08\x0e-\x1a]|\b(?:nan|inf|ovf)\b", re.IGNORECASE)
-
-
-class _Survey:
-    """The first lines of a stream, and what they say of its layout."""
-
-    def __init__(self) -> None:
-        #: Each line's number, its text as it came, and its reading.
-        self.lines: list[tuple[int, str, SerialLine]] = []
-        self.evidence: dict[Shape, float] = defaultdict(float)
-        self.readings: dict[Shape, set[Shape | None]] = defaultdict(set)
-        self._last: dict[Shape, str] = {}
-
-    def add(self, number: int, raw: str, line: SerialLine) -> None:
-        self.lines.append((number, raw, line))
-        if line.other_shape:
-            self.readings[line.other_shape].add(line.shape)
-        # A sensor that is warming up may print a few lines of "nan", or count down. Neither shows its layout.
-        if (shape := line.shape) and not (shape.form == PLAIN and _DAMAGE.search(line.text)):
-            value, before = line.values[0].rstrip("."), self._last.get(shape, "")
-            lone = len(shape.fields) == 1 and shape.form != TELEPLOT and any(shape.fields[0])
-            if not (lone and value.isdigit() and before.isdigit() and abs(int(value) - int(before)) == 1):
-                self.evidence[shape] += _PROSE_WEIGHT if shape.prose else 1
-            self._last[shape] = value
-
-    def cycle(self) -> list[Shape]:
-        """The shapes of the lines that make up one frame, in their order."""
-        likeliest = max(self.evidence, key=self.evidence.__getitem__)
-        lines = [line for _, _, line in self.lines]
-        since = itertools.dropwhile(lambda line: line.shape != likeliest, lines)
-        seen = Counter(line.shape for line in since if line.shape and line.shape in self.evidence)
-        common = [shape for shape, count in seen.items() if count >= 0.75 * max(seen.values())]
-        if len(lines) < 8 or max(seen.values()) == 1:  # Too short to tell a banner by its being rare.
-            common = [shape for shape in common if not shape.prose or likeliest.prose]
-        if points := [shape for shape in common if shape.form == TELEPLOT]:
-            return _in_turn(lines, points)
-        # Lines with no name cannot be told apart, so there is only one kind.
-        unnamed = [shape for shape in common if not any(field.name for field in shape.fields)]
-        widest = max(unnamed, key=lambda shape: len(shape.fields), default=None)
-        return _in_turn(lines, [shape for shape in common if shape not in unnamed or shape == widest])
-
-
-def _in_turn(lines: list[SerialLine], shapes: list[Shape]) -> list[Shape]:
-    """Listening may begin in the middle of a frame. Names that count, a pause or an empty line show its start."""
-    order = list(dict.fromkeys(line.shape for line in lines if line.shape and line.shape in shapes))
-    pauses = dict.fromkeys(order, 0.0)
-    for before, line in itertools.pairwise(lines):
-        if line.shape and line.shape in pauses:
-            pause = line.seconds[0] - before.seconds[0] if any(map(str.isalnum, before.text)) else 1e9
-            pauses[line.shape] += pause if pause > 0 else 0
-    turn = order.index(max(order, key=pauses.__getitem__))
-    names = [shape.fields[0].name for shape in order]
-    counted = sorted(names, key=lambda name: (len(name), name))
-    first = names.index(counted[0])
-    alike = len({re.sub(r"\d+|.$", "", name) for name in names}) == 1
-    if alike and names[first:] + names[:first] == counted and not (len(names) == 2 and any(pauses.values())):
-        turn = first
-    return order[turn:] + order[:turn]
-
-
-def _channel_names(cycle: Sequence[Shape]) -> list[str]:
-    """A value with no name shares the one before it, as in "acc: 1, 2, 3"."""
-    names: list[str] = []
-    for shape in cycle:
-        shared = [""]
-        for field in shape.fields:
-            shared.append(field.name or shared[-1])
-        for name, run in itertools.groupby(shared[1:]):
-            count = len(list(run))
-            if not name:
-                names += numbered_names(len(names) + count)[len(names) :]
-            elif count > 1:
-                names += [f"{name} {i + 1}" for i in range(count)]
-            else:
-                names.append(f"ch{name}" if name.isdigit() else name)
-    return unique_names(names)
+#: How much of a line a message shows.
+_SHOWN = 80
 
 
 class TextFrames:
@@ -125,10 +45,12 @@ class TextFrames:
         self.times: list[float] = []
         self._settle = settle
         self._tail = b""
-        self._last_line = self._name_alone = ""
+        self._last_line = self._heading = ""
+        self._headings: set[str] = set()
+        self._name_alone: tuple[int, str, SerialLine] | None = None
         self._after_return = False
         self._lines = 0
-        self._survey = _Survey()
+        self._survey = Survey()
         self._numbered_names = True
         self._cycle: list[Shape] = []
         self._partial: list[SerialLine] = []
@@ -139,7 +61,8 @@ class TextFrames:
     @property
     def example(self) -> str:
         """A line that was received, to show when none gives frames."""
-        return (self._last_line or self._tail.decode(errors="replace"))[:80]
+        endless = len(self._tail) > _SHOWN or not self._last_line
+        return (self._tail.decode(errors="replace") if endless else self._last_line)[:_SHOWN]
 
     def feed(self, data: bytes) -> Floats:
         """The frames `[n, channels]` that these bytes complete."""
@@ -162,17 +85,19 @@ class TextFrames:
             self._read(self._lines + 1, self._tail.decode(errors="replace"))
             self._tail = b""
         elif last.shape:
-            self.cut_short = last.text[:80]
+            self.cut_short = last.text[:_SHOWN]
         survey = self._survey
         if (
             max(map(len, survey.readings.values()), default=0) > 2
             and max(survey.evidence.values(), default=0) <= 1
         ):
-            self._read_again_with_plain_names()
+            self._read_again(numbered_names=False)
+        if evidence := self._survey.evidence:
+            self._settle_on(max(evidence, key=evidence.__getitem__))
         if self._survey.evidence:
             self._choose_layout()
         self.skipped += bool(self._tail) + len(self._partial) + len(self._survey.lines)
-        self._tail, self._partial, self._survey = b"", [], _Survey()
+        self._tail, self._partial, self._survey = b"", [], Survey()
         return self._frames()
 
     def _frames(self) -> Floats:
@@ -180,16 +105,28 @@ class TextFrames:
 
     def _read(self, number: int, raw: str) -> None:
         line = parse_line(raw, self._numbered_names)
-        if self._name_alone:  # Printed by println, so that its value is on the next line.
-            name, self._name_alone = self._name_alone, ""
+        if waiting := self._name_alone:  # Printed by println, so that its value is on the next line.
+            self._name_alone = None
             if line.shape and len(line.values) == 1 and line.shape.form == PLAIN:
-                raw = f"{name} {line.text}"
+                raw = f"{waiting[2].text} {line.text}"
                 line = parse_line(raw, self._numbered_names)._replace(seconds=line.seconds)
             else:
-                self._skip(number - 1, SerialLine(name))
-        if not line.shape and line.text.endswith((":", "=")):
-            self._name_alone = line.text
-        elif self.form:
+                self._route(*waiting)
+        if line.text.endswith((":", "=")) and is_heading(line):
+            self._name_alone = number, raw, line
+        else:
+            self._route(number, raw, line)
+
+    def _route(self, number: int, raw: str, line: SerialLine) -> None:
+        if line.text in self._headings:
+            self._heading, line = line.text.strip(" :=-*#[]"), SerialLine("heading")
+        elif self._heading and line.shape:
+            fields = (
+                Field(f"{self._heading} {name}".strip() if name or not i else "", unit)
+                for i, (name, unit) in enumerate(line.shape.fields)
+            )
+            line = line._replace(shape=line.shape._replace(fields=tuple(fields)))
+        if self.form:
             self._take(number, line)
         else:
             self._hold(number, raw, line)
@@ -204,20 +141,29 @@ class TextFrames:
             and raw.lstrip().startswith(line.values[0])
             and math.isnan(line.seconds[0])
         )
-        if cut or not (line.shape or survey.lines):
+        if cut or not (line.shape or survey.lines or is_heading(line)):
             self.skipped += 1
             return
         survey.add(number, raw, line)
-        if line.other_shape and len(survey.readings[line.other_shape]) > _MOST_NUMBERED_NAMES:
-            self._read_again_with_plain_names()
+        if line.other_shape and len(survey.readings[line.other_shape]) > MOST_NAMES:
+            self._read_again(numbered_names=False)
         elif line.shape and survey.evidence.get(line.shape, 0) >= self._settle - 1e-9:
-            self._choose_layout()
+            self._settle_on(line.shape)
         elif len(survey.lines) > 256 * self._settle:  # Noise, as at a wrong baud rate: start again.
             self.skipped += len(survey.lines)
-            self._survey, self._numbered_names = _Survey(), True
+            self._survey, self._numbered_names = Survey(), True
 
-    def _read_again_with_plain_names(self) -> None:
-        lines, self._survey, self._numbered_names = self._survey.lines, _Survey(), False
+    def _settle_on(self, shape: Shape) -> None:
+        headings = set() if self._headings else self._survey.headings(shape)
+        if headings:
+            self._headings = headings
+            self._read_again(self._numbered_names)
+        elif headings is not None:
+            self._choose_layout()
+
+    def _read_again(self, numbered_names: bool) -> None:
+        """The lines so far, now that more is known of how to read them."""
+        lines, self._survey, self._numbered_names = self._survey.lines, Survey(), numbered_names
         for number, raw, _ in lines:
             self._read(number, raw)
 
@@ -225,10 +171,8 @@ class TextFrames:
         self._cycle = cycle = self._survey.cycle()
         self.numbered = len(cycle) == 1 and cycle[0].form == PLAIN
         self.form = max(cycle, key=lambda shape: shape.form != PLAIN).form
-        self.channels = (
-            numbered_names(len(cycle[0].fields)) if self.numbered else tuple(_channel_names(cycle))
-        )
-        lines, self._survey = self._survey.lines, _Survey()
+        self.channels = numbered_names(len(cycle[0].fields)) if self.numbered else tuple(channel_names(cycle))
+        lines, self._survey = self._survey.lines, Survey()
         for number, _, line in lines:
             self._take(number, line)
 
@@ -269,7 +213,7 @@ class TextFrames:
         else:
             self.skipped += 1
             if self._started and not self.unread and re.search(r"(?<![^\W\d])\d", line.text):
-                self.unread = line.text[:80]
+                self.unread = line.text[:_SHOWN]
 
     def _looks_damaged(self, line: SerialLine) -> bool:
         """Whether a line was meant to be a frame. Banners and log text take the place of none."""
@@ -280,7 +224,7 @@ class TextFrames:
             )
         digits, letters = len(re.findall(r"\d", text)), len(re.findall(r"[A-Za-z]", text))
         plain = line.shape and not any(field.name for field in line.shape.fields) and not line.shape.prose
-        return bool(plain or _DAMAGE.search(text)) or (digits > 0 and letters <= max(1, digits // 4))
+        return bool(plain or DAMAGE.search(text)) or (digits > 0 and letters <= max(1, digits // 4))
 
     def _lose(self, number: int, lines: int) -> None:
         self.skipped += lines
