@@ -12,6 +12,7 @@ from edge_rbf.live.rates import Losses, RateMeter, baud_trouble
 from edge_rbf.live.stream_columns import as_sheet
 from edge_rbf.live.text_port import Block, TextPort
 from edge_rbf.recordings.clocks import TELLING_FRAMES
+from edge_rbf.recordings.columns import Columns, as_names
 from edge_rbf.recordings.counters import FrameCounter
 from edge_rbf.recordings.sheet import Sheet
 
@@ -21,15 +22,20 @@ _HINT_AFTER = 6.0
 
 
 class Sensor:
-    """One connection. `pick` is shown the first frames until it returns the columns to use."""
+    """One connection. `pick` is shown the first frames until it returns the columns to use.
 
-    def __init__(self, port: TextPort, losses: Losses, pick: Callable[[Sheet], list[int] | None]) -> None:
+    A counter that is to be ignored marks no gaps.
+    """
+
+    def __init__(
+        self, port: TextPort, losses: Losses, pick: Callable[[Sheet], list[int] | None], ignore: Columns = ()
+    ) -> None:
         self.port = port
         self.where = str(port.port.name)
         self.meter = RateMeter()
         #: The frames that the board has sent, lost ones included.
         self.sent = 0
-        self._losses, self._pick = losses, pick
+        self._losses, self._pick, self._ignore = losses, pick, as_names(ignore)
         self._columns: list[int] | None = None
         self._counter: FrameCounter | None = None
         self._first: list[Floats] = []
@@ -89,7 +95,7 @@ class Sensor:
                 TELLING_FRAMES,
             )
         if len(sheet) >= TELLING_FRAMES:
-            self._counter, self._first = FrameCounter(sheet), []
+            self._counter, self._first = FrameCounter(sheet, self._ignore), []
 
     def _hint_if_silent(self) -> None:
         if time.monotonic() < self._hint_at:
