@@ -40,15 +40,17 @@ class Run:
 
 def run_on_adc(model: Model, counts: np.ndarray, decisions: int = 20) -> Run:
     run = Run(build(tables(model), "uno"))
-    features = integer.features(model, np.tile(counts, (60 * 200 // len(counts) + 1, 1)))
+    played = np.tile(counts, (60 * 200 // len(counts) + 1, 1))
 
-    def watch(board: Device, compare: bool) -> float:
+    def watch(board: Device, compare: bool, start: int = 0) -> float:
+        """The board's windows began at frame `start`."""
+        features = integer.features(model, played[start:])
         before, heard = emulator.usage(), 0
         while heard < decisions:
             answers = board.listen()
             heard += len(answers.frame)
             if compare and len(answers.frame):
-                windows = (answers.frame - model.front.window) // model.front.hop
+                windows = (answers.frame - start - model.front.window) // model.front.hop
                 run.wrong += int(
                     np.sum(integer.decide(board.model, features[windows]).novelty != answers.raw.novelty)
                 )
@@ -61,10 +63,11 @@ def run_on_adc(model: Model, counts: np.ndarray, decisions: int = 20) -> Run:
         run.classifying = watch(board, compare=True)
         board.begin()
         board.learn_as("new")
+        start = board.schedule.frames
         run.learning = watch(board, compare=False)
         run.learned = board.commit().learned
         watch(board, compare=False)  # These were made during the lesson and its save.
-        watch(board, compare=True)
+        watch(board, compare=True, start=start)
         run.gaps, run.stack_bytes = board.gaps + board.lost, emulator.usage().stack_bytes
     return run
 

@@ -174,7 +174,9 @@ def test_emulate_replays_a_file_and_leaves_nothing_behind(name, ending, model_fi
     np.savetxt(tmp_path / "fist.csv", samples, "%d", ",")
     with emulating(model_file, "--board", name, "--replay", tmp_path / "fist.csv") as (process, port):
         with edge_rbf.connect(port, model) as board:
-            answers = next(board.watch())
+            board.watch()
+            while not len((answers := board.listen()).frame):
+                pass
         window = (answers.frame - model.front.window) // model.front.hop
         features = integer.features(model, np.tile(samples, (60, 1)))
         assert answers.raw.novelty.tolist() == integer.decide(model, features[window]).novelty.tolist()

@@ -15,7 +15,7 @@ from edge_rbf.text import printable
 # Each is the `command` of the module of the same name. Those load their libraries only when they are run.
 COMMANDS = (
     *("demo", "record", "inspect", "train", "evaluate", "predict", "teach", "compare", "report", "export"),
-    *("boards", "ports", "build", "emulate", "flash", "verify", "live", "pull", "push", "reset"),
+    *("boards", "ports", "build", "emulate", "flash", "verify", "selftest", "live", "pull", "push", "reset"),
 )
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -77,7 +77,8 @@ class UnreadableError(LinkError):
 class Transport:
     """One request at a time, sent again until its reply comes."""
 
-    def __init__(self, port: serial.Serial) -> None:
+    def __init__(self, port: serial.Serial, session: bytes | None = None) -> None:
+        """With the `session` of an earlier one, it goes on where that left off."""
         self.port = port
         self.where = str(port.name)
         #: Reports from the board's own sensor that nobody has taken yet.
@@ -85,7 +86,7 @@ class Transport:
         #: How many requests had to be sent again.
         self.resends = 0
         self._decoder = protocol.Decoder()
-        self._session = secrets.token_bytes(4)
+        self.session = session or secrets.token_bytes(4)
         self._sequence = 0
         self._request_bytes = self._most_request_bytes = protocol.SMALL_REQUEST
 
@@ -99,7 +100,7 @@ class Transport:
 
         `enough` is shown all that comes meanwhile, and may end the wait.
         """
-        packet = self._next_packet(Command.HELLO, self._session)
+        packet = self._next_packet(Command.HELLO, self.session)
         times = [*_HELLO_TIMES] if ports.may_reset(self.port) else [0.0, 0.5, *_HELLO_TIMES]
         heard = bytearray()
         start = time.monotonic()
@@ -119,7 +120,7 @@ class Transport:
                 times, said, stirred = [t for t in times if t > now - start], now, False
             data = ports.read_waiting(self.port)
             for reply in self._sort(data)[0]:
-                if reply[0] == Status.OK and reply[2:6] == self._session:
+                if reply[0] == Status.OK and reply[2:6] == self.session:
                     return self._parse_hello(reply[2:])
             if enough(data):
                 break
@@ -131,7 +132,7 @@ class Transport:
 
     def hello(self) -> Hello:
         """How things stand on the board. It opens the session again if the board has lost it."""
-        return self._parse_hello(self.request(Command.HELLO, self._session))
+        return self._parse_hello(self.request(Command.HELLO, self.session))
 
     def request(self, command: Command, payload: bytes = b"", patience: float | None = None) -> bytes:
         """The payload of the reply. Raises RefusedError unless its status is OK."""
