@@ -64,6 +64,10 @@ def run_on_adc(model: Model, counts: np.ndarray, decisions: int = 20) -> Run:
         board.begin()
         board.learn_as("new")
         start = board.schedule.frames
+        while not np.any(
+            board.listen().frame >= start + model.front.window
+        ):  # Nothing is learned until then.
+            pass
         run.learning = watch(board, compare=False)
         run.learned = board.commit().learned
         watch(board, compare=False)  # These were made during the lesson and its save.
