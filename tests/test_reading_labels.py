@@ -99,6 +99,16 @@ def test_a_label_that_changes_within_files_must_be_named():
     assert len(read("data", ignore=4)[0].channels) == 3
 
 
+@pytest.mark.parametrize(("header", "column"), [(True, "gesture"), (False, "4")])
+def test_peoples_names_do_not_stand_in_for_a_column_of_labels(header, column):
+    for person in ("ann", "bob"):
+        put(f"data/{person}.csv", header=header, **noise(), gesture=LABELS)
+    with pytest.raises(DataError, match=f"--label-column {column}"):
+        read("data")
+    assert read("data", label_column=column)[0].frame_labels.tolist() == LABELS.tolist()
+    assert read("data", ignore=column)[0].label == "ann"
+
+
 def test_the_classes_of_a_shuffled_table_are_no_channel():
     assert len(read(put("a.csv", header=False, **noise(), y=RANDOM.integers(1, 4, 100)))[0].channels) == 3
 

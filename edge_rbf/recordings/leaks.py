@@ -1,5 +1,6 @@
 """Columns that hold the answer, though no name says so: a class's number, or a lab's result for the sample."""
 
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -90,10 +91,24 @@ def is_class_number(columns: Sequence[Column]) -> bool:
     if in_runs and len(kinds) > 1 and (len(classes) > 2 or any(kind != classes for kind in kinds.values())):
         if not changes:
             return True
-        raise DataError(
-            f"Column {place + 1} of {sheet.source} looks like labels, which would overrule the files' names.",
-            f"If it is, give --label-column {place + 1}. If not, give --ignore {place + 1}, or --channels to use it.",
-        )
+        raise _looks_like_labels(sheet, place)
     # The rows of a table come in any order.
     finer = min(distinct) > 2 * len(classes)
     return bool(in_runs or (len(kinds) == 1 and finer))
+
+
+def require_no_other_labels(sheet: Sheet, place: int) -> None:
+    """For a file that is labelled by its path, and a column that is named or placed as labels are."""
+    values = sheet.texts.get(place, sheet.numbers[:, place])
+    classes = [value for value in np.unique(values).tolist() if str(value).strip() not in ("", "nan")]
+    whole = all(isinstance(value, str) or value.is_integer() for value in classes)
+    if whole and 1 < len(classes) <= min(MAX_CLASSES, len(values) / 4):
+        raise _looks_like_labels(sheet, place)
+
+
+def _looks_like_labels(sheet: Sheet, place: int) -> DataError:
+    name = place + 1 if sheet.numbered else shlex.quote(sheet.names[place])
+    return DataError(
+        f"Column {name} of {sheet.source} looks like labels, which would overrule the files' names.",
+        f"If it is, give --label-column {name}. If not, give --ignore {name}, or --channels to use it.",
+    )

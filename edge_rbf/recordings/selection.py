@@ -90,6 +90,9 @@ def select(
     for selection in selections:
         if selection.matched and selection.sheet.signal is None and len(selection.sheet) >= TELLING_FRAMES:
             require_no_clock(selection.sheet, selection.signal)
+    if len(set(path_labels)) > 1 and not options.keep:
+        for selection in selections:
+            _require_no_other_labels(selection)
     _tell(selections)
     return selections
 
@@ -194,6 +197,14 @@ def _by_values(selections: list[Selection], guess_labels: bool) -> None:
             if leaks.gives_label_away(columns) or leaks.is_class_number(columns):
                 for selection, i in places:
                     selection.left_out[i] = Role.TARGET
+
+
+def _require_no_other_labels(selection: Selection) -> None:
+    sheet = selection.sheet
+    if selection.labels is None and not selection.fixed:
+        for i, role in selection.left_out.items():
+            if (role is Role.TEXT and i == len(sheet.names) - 1) if sheet.numbered else role is Role.TARGET:
+                leaks.require_no_other_labels(sheet, i)
 
 
 def _tell(selections: list[Selection]) -> None:
