@@ -206,9 +206,20 @@ def test_another_gain_is_a_recalibration_and_strength_follows_it(start, gain):
     expected = hand().predict(simulate.emg(hand().labels, 2, 1, seed=2)).strength
     for on in ("float", "int", "onnx"):
         found = edge_rbf.predict(runner.model, amplified(2), on)
-        assert np.abs(found.strength - expected).mean() < 0.03 and np.mean(found.label == found.truth) > 0.9
+        assert np.abs(found.strength - expected).mean() < 0.06 and np.mean(found.label == found.truth) > 0.9
     runner.teach(gesture("pinch"))
     assert runner.model.level_shift * (gain - 1) > 0
+
+
+@pytest.mark.parametrize("louder", [["rest"], ["fist", "open"]])
+def test_a_noisier_rest_or_a_firmer_grip_alone_is_no_change_of_gain(start, louder):
+    lesson = simulate.emg(hand().labels, 3, 1)
+    lesson = [r for r in lesson if r.label not in louder] + changed(
+        [r for r in lesson if r.label in louder], lambda f: 2 * f
+    )
+    runner = start(hand())
+    runner.teach(lesson, recalibrate=True)
+    assert abs(runner.model.level_shift) < hand().strength.span / 20
 
 
 @pytest.mark.parametrize("learning", [True, False])

@@ -84,6 +84,7 @@ class IntegerVebf:
             "memory_bytes": len(head.memory),
             "follows_level": layout.quiet_class is not None,
             "quiet_class": layout.quiet_class or 0,
+            "usual_level": layout.usual_level or 0,
             "few_samples": FEW_SAMPLES,
             "ridge_sum": int(head.ridge.sum()),
             "effort_steps": EFFORT_STEPS * bool(head.effort.any()),

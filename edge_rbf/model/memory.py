@@ -30,6 +30,8 @@ class MemoryLayout:
     ring: bool | None = None
     #: The trained class whose level is a strength of 0. The memory then holds how far that level has shifted.
     quiet_class: int | None = None
+    #: How much louder than it the other classes were in training, on average.
+    usual_level: int | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.dims <= MAX_DIMS and 0 <= self.name_room <= 4096, "size")
@@ -37,6 +39,7 @@ class MemoryLayout:
         require(self.max_classes <= self.slots <= MAX_SLOTS, "number of neurons")
         require(all(map(is_label, self.trained_labels)), "list of labels")
         require(0 <= (self.quiet_class or 0) < len(self.trained_labels), "quiet class")
+        require(abs(self.usual_level or 0) < MAX_LEVEL_SHIFT, "usual level")
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:

@@ -30,7 +30,7 @@ _FIELDS = {
     "Projection": "weights bias shift",
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory",
     "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring "
-    "quiet_class",
+    "quiet_class usual_level",
     "NetworkHead": "labels unit_labels hidden weights shift bias",
     "Gaussians": "centres gain",
     "EllipsoidHead": "labels unit_labels centres axes shifts",

@@ -126,9 +126,9 @@ class VebfHead:
                 "Use a shorter label, or train again with more --spare-classes.",
             )
 
-    def with_quiet_class(self, label: int) -> "VebfHead":
+    def with_quiet_class(self, label: int, usual_level: int) -> "VebfHead":
         """For training: with room for the level of this class, which a recalibration then follows."""
-        layout = replace(self.layout, quiet_class=label)
+        layout = replace(self.layout, quiet_class=label, usual_level=usual_level)
         return replace(self, layout=layout, memory=layout.pack(self.neurons(), *self._extended(())))
 
     def learned(
@@ -141,8 +141,10 @@ class VebfHead:
         neurons, (names, index), shift = self.neurons(), self._extended(new_labels), float(self.level_shift)
         if recalibrate:
             neurons.fade(self.keep)
-            if (quiet := np.array(index)[labels] == self.layout.quiet_class).any():
-                shift = levels[quiet].mean()
+            quiet = np.array(index)[labels] == self.layout.quiet_class
+            rise = levels[~quiet].mean() - (self.layout.usual_level or 0) if not quiet.all() else 0
+            # Rest alone can be noisier and the gestures alone firmer. Only what both show is a change of gain.
+            shift = np.median([0, levels[quiet].mean() if quiet.any() else shift, rise])
         # A taught class has no say in the shared covariance, so that to forget it takes back all that it did.
         shaping = (np.array(index) != TAUGHT_NAME) | recalibrate
         learn(neurons, self.rule, points, labels, np.full(len(names), STALE * recalibrate, np.int64), shaping)

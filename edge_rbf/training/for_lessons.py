@@ -16,7 +16,10 @@ def ready_for_lessons(model: Model, data: Dataset, features: Floats) -> Model:
     by_class, head = [features[data.labels == label] for label in range(len(data.names))], model.learner()
     takes = [frames for recording in data.recordings for _, frames in takes_of(recording)]
     if model.strength:
-        head = head.with_quiet_class(int(np.argmin([np.median(model.levels(part)) for part in by_class])))
+        levels = model.levels(features)
+        quiet = int(np.argmin([np.median(model.levels(part)) for part in by_class]))
+        others = levels[data.labels != quiet]
+        head = head.with_quiet_class(quiet, round(others.sum() / max(len(others), 1)))
     return replace(
         model, head=head, limits=ChannelLimits.fit(model.front, data.traits.muscle, takes, by_class)
     )

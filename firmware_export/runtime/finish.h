@@ -185,6 +185,11 @@ ERBF_PUBLIC_SHARED bool erbf_finish(erbf_t *state) {
         erbf_recall(state, &state->memory.level_shift, &state->memory.level_shift, sizeof state->memory.level_shift);
 #endif
     }
+#if ERBF_FOLLOWS_LEVEL
+    if (!partial && lesson->stage == ERBF_RECALIBRATING) {
+        erbf_settle_level(state);
+    }
+#endif
     const bool broken = erbf_broken_channel(state) >= 0;
     const bool harmful = !broken && (partial || (ERBF_EFFORT_STEPS && lesson->stage == ERBF_RECALIBRATING)) &&
                          !erbf_settle(state, partial);

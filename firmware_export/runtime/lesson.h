@@ -45,6 +45,27 @@ ERBF_SHARED int erbf_former_label(const erbf_lesson_t *lesson, int label) {
     return label;
 }
 
+#if ERBF_FOLLOWS_LEVEL
+/* Keeps two running means of the level: the quiet class's, and that of all the others. */
+ERBF_SHARED void erbf_follow_level(erbf_t *state, int label) {
+    erbf_memory_t *memory = &state->memory;
+    erbf_lesson_t *lesson = &state->lesson;
+    const int32_t level = erbf_clamp(erbf_amplitude(state->features) - (ERBF_STRENGTH_LOW), ERBF_LEVEL_SHIFT_BITS);
+    if (memory->name_index[label] == ERBF_QUIET_CLASS) {
+        memory->level_shift += (level - memory->level_shift) / erbf_class_samples(memory, label);
+    } else {
+        lesson->loud = (uint16_t)(lesson->loud + (lesson->loud < ERBF_MAX_WEIGHT));
+        lesson->rise += (level - (ERBF_USUAL_LEVEL)-lesson->rise) / (int32_t)lesson->loud;
+    }
+}
+
+/* Rest alone can be noisier and the gestures alone firmer. Only what both show is a change of gain. */
+static inline void erbf_settle_level(erbf_t *state) {
+    const int32_t quiet = state->memory.level_shift, rise = state->lesson.rise;
+    state->memory.level_shift = (quiet < 0) != (rise < 0) ? 0 : erbf_abs(quiet) < erbf_abs(rise) ? quiet : rise;
+}
+#endif
+
 ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
     erbf_memory_t *memory = &state->memory;
     erbf_lesson_t *lesson = &state->lesson;
@@ -74,9 +95,8 @@ ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
     lesson->reshaped = lesson->reshaped || shaping;
     erbf_learn_point(state, label, shaping);
 #if ERBF_FOLLOWS_LEVEL
-    if (recalibrating && memory->name_index[label] == ERBF_QUIET_CLASS) { /* a running mean */
-        const int32_t level = erbf_clamp(erbf_amplitude(state->features) - (ERBF_STRENGTH_LOW), ERBF_LEVEL_SHIFT_BITS);
-        memory->level_shift += (level - memory->level_shift) / erbf_class_samples(memory, label);
+    if (recalibrating) {
+        erbf_follow_level(state, label);
     }
 #endif
 #if ERBF_HAS_RING

@@ -29,6 +29,10 @@ typedef struct {
 
 /* The lesson under way, or the last one. */
 typedef struct {
+#if ERBF_FOLLOWS_LEVEL
+    int32_t rise; /* how much louder than in training all but the quiet class are: a mean of `loud` windows */
+    uint16_t loud;
+#endif
     int16_t suspect; /* the channel that was last out of its limits */
     uint16_t windows, wrong;
     uint8_t strikes;
