@@ -9,6 +9,7 @@ import numpy as np
 
 from edge_rbf import simulate
 from edge_rbf.errors import EdgeRbfError
+from edge_rbf.evaluation.control import control
 from edge_rbf.export.formats import export_model
 from edge_rbf.export.onnx_run import open_session
 from edge_rbf.files import make_folder
@@ -20,6 +21,7 @@ from edge_rbf.training.train import train
 from firmware_export.toolchain import NoCompiler
 
 _KNOWN, _NEW = simulate.GESTURES[:-1], simulate.GESTURES[-1]
+_TURN, _LIFTED_FRAMES = 3, 3600
 
 
 def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | None = None) -> None:
@@ -29,7 +31,7 @@ def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | N
         say("All the EMG in this demo is SIMULATED: 8 channels at 200 Hz. Real recordings score lower.\n")
 
         say(f"1. Training on {', '.join(_KNOWN)}")
-        model = train(simulate.emg(_KNOWN, repetitions=4), sensor="emg", mains=50)
+        model = train(simulate.emg(_KNOWN, repetitions=4), sensor="emg", mains=50, ring=True)
         model.save(folder / "hand.erbf")
         export_model(model, folder / "hand.h", "c")
         say(f"2. Exported hand.h, one C header of {(folder / 'hand.h').stat().st_size // 1024} KB")
@@ -67,9 +69,29 @@ def run(say: Callable[[str], None], board_name: str = "native", keep_in: str | N
         session = open_session((folder / "hand2.onnx").read_bytes())
         (labels,) = session.run(["label"], {"frames": test.frames.astype(np.float32)})
         say(f"8. Ran it as ONNX, from raw frames: {_share(labels == taught.labels.index(_NEW))} {_NEW}")
+        _wear_again(say, board)
         if keep_in:
             say(f"\nThe files are in {folder}")
     say("\nWith your own recordings: edge-rbf train gestures/ --sensor emg --rate 200 -o hand.erbf")
+
+
+def _wear_again(say: Callable[[str], None], board: Runner) -> None:
+    session = simulate.session(rounds=4, turn=-_TURN, seed=3)
+    session.frames[-_LIFTED_FRAMES:, 2] = 0
+    decisions = board.predict([session])
+    assert decisions.turn is not None and decisions.faults is not None and decisions.action is not None
+    right, labelled = decisions.label == decisions.truth, decisions.truth != ""
+    found, lifted = decisions.turn != 0, decisions.faults != ""
+    say(f"9. Put the band on again, turned by {_TURN} electrodes: {_share(right[labelled & ~found])} right")
+    if found.any():
+        say(
+            f"   After {decisions.time[found][0]:.0f} s of use, with no labels, {board.name} found a turn of "
+            f"{decisions.turn[-1]:g}: {_share(right[labelled & found & ~lifted])} right"
+        )
+    without = _share(right[labelled & lifted])
+    say(f"10. Lifted an electrode. It named {decisions.faults[-1]}, and did without: {without} right")
+    acted = control(decisions, "rest", decisions.time[1] - decisions.time[0])
+    say(f"    Wrong actions in all that time: {acted.strays_per_minute if acted else 0:.1f} a minute")
 
 
 def _share(flags: np.ndarray) -> str:

@@ -65,12 +65,14 @@ def break_channel(recording, channel, kind, first=2, stop=None):
 # Actions
 
 
-def acted(labels, margin=30_000):
+def acted(labels, margin=30_000, speed=128):
     """The actions for decisions that are all sure. A label below 0 is unknown, and 0 is rest."""
     labels = np.array(labels)
     same = np.ones(len(labels), np.int64)
     return (
-        Actor(model().action, 0).step(labels.clip(0), margin * same, labels >= 0, same < 0, same)[0].tolist()
+        Actor(model().action, 0)
+        .step(labels.clip(0), margin * same, labels >= 0, same < 0, speed * same)[0]
+        .tolist()
     )
 
 
@@ -80,6 +82,10 @@ def test_one_decision_starts_nothing_and_two_do():
 
 def test_decisions_that_only_just_win_start_nothing():
     assert set(acted([1] * 100, margin=model().action.bar)) == {NO_ACTION}
+
+
+def test_a_gesture_far_weaker_than_usual_takes_longer_to_start():
+    assert acted([1] * 20).index(1) < acted([1] * 20, speed=20).index(1)
 
 
 def test_an_action_outlasts_half_a_second_of_unknowns_and_no_more():

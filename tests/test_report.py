@@ -81,7 +81,8 @@ def no_compiler(request, monkeypatch):
 
 def page(model, recordings, **options):
     result = Page(report(model, recordings, **options))
-    assert [section.get("id") for section in result.root.iter("section")] == SECTIONS
+    sections = [section.get("id") for section in result.root.iter("section")]
+    assert sections == ["use"] * bool(model.action) + SECTIONS
     assert not re.search(r"\b(nan|inf|None)\b", result.text())
     return result
 
@@ -147,6 +148,15 @@ def test_deciding_in_blocks_gives_what_predict_does(name):
     found = Findings.of(model, recordings)
     assert found.integers.columns() == predict(model, recordings, "int").columns()
     assert found.floats.novelty == pytest.approx(predict(model, recordings).novelty)
+
+
+def test_a_band_in_use_shows_its_turn_its_bad_channel_and_its_actions():
+    session = simulate.session(rounds=3, turn=-2, seed=1)
+    session.frames[-2000:, 4] = 0
+    result = page(train(simulate.emg(), ring=True), session)
+    actions, faults, turns = result.tables("use")
+    assert len(actions) == 1 + len(simulate.GESTURES) and (faults[1][0], turns[1][0]) == ("ch5", "+2")
+    assert "strays a minute" in result.text("use") and "ecalibrate" not in result.text()
 
 
 def test_integers_are_really_compared():

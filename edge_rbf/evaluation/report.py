@@ -14,12 +14,13 @@ from markupsafe import Markup
 from edge_rbf import choices
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.evaluation import plots, report_views
+from edge_rbf.evaluation.report_band import InUse
 from edge_rbf.evaluation.report_findings import Findings
 from edge_rbf.export.c_tables import tables
 from edge_rbf.files import PathLike, write_atomically
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.model import Model
-from edge_rbf.model.preparation import Recordings
+from edge_rbf.model.preparation import Recordings, listed
 from edge_rbf.model.summary import summary
 from edge_rbf.recordings.columns import listing
 from edge_rbf.text import printable
@@ -41,8 +42,10 @@ def report(
     The footprint is measured on firmware for `board`. If that cannot be built, the page says why.
     """
     target = boards.board(board)
+    recordings = listed(recordings)
     with _warnings() as logged:
         findings = Findings.of(model, recordings)
+    in_use = InUse.of(model, recordings)
     with ThreadPoolExecutor(1) as pool:  # The compiler works while the pictures are drawn.
         building = pool.submit(footprint, tables(model), board)
         space, modes = report_views.Space.of(findings), report_views.modes(findings)
@@ -59,6 +62,7 @@ def report(
         model=model,
         facts=summary(model),
         found=findings,
+        in_use=in_use,
         warnings=[record.getMessage().replace(findings.folder, "") for record in logged],
         drift_alarm=DRIFT_ALARM,
         space=space,

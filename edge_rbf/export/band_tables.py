@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from edge_rbf.export.integer_vebf import even
-from edge_rbf.model import following
 from edge_rbf.model.electrodes import LOUD_BELOW_CEILING, spoiled_features
+from edge_rbf.model.following import FOLLOWING
 from edge_rbf.model.memory import joined
 from edge_rbf.model.model import Model
 
@@ -50,11 +50,7 @@ def band_tables(model: Model) -> tuple[dict[str, Any], dict[str, Any], tuple[str
         constants |= {
             name: getattr(ring, name) for name in ("patterns", "hold", "hold_shift", "witnesses", "quiet")
         }
-        constants |= {
-            f"follow_{name.lower()}": value
-            for name, value in vars(following).items()
-            if name.isupper() and name[0] != "_"
-        }
+        constants |= {f"follow_{name}": value for name, value in FOLLOWING._asdict().items()}
         constants["exported_turn"] = model.turn
         arrays |= {"spans": np.array(model.spans, np.uint8), "effort_direction": even(ring.effort)}
     parts = ("action",) * bool(action) + ("electrodes",) * bool(electrodes) + ("ring", "follow") * bool(ring)

@@ -1,7 +1,8 @@
 """From decisions to an action: what a hand should do now, and how fast. The runtime's action.h is its lowering.
 
-Each decision adds evidence for its class: its margin over the next class, less a bar. An action starts when there is
-enough, lasts through a few other decisions, and stops when rest has as much.
+Each decision adds evidence for its class: its margin over the next class, less a bar, and less again for a gesture
+that is weaker than usual. An action starts when there is enough, lasts through a few other decisions, and stops
+when rest has as much.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ MARGIN_SHIFT = 6  # Margins are costs in Q4.
 MAX_EVIDENCE = 30_000
 MAX_DECISIONS = 250  # A board counts them in a byte.
 _USUAL_SPEED_BITS = 7  # A gesture at its usual level has half of full speed, and at twice that level, all.
+_WEAKNESS = 5  # 1024ths of the cap for each step of speed below that: a third of it at half the usual level
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,8 @@ class Actor:
         """The action and its speed after each of these decisions. One that is `barred` ends any action at once."""
         rule, rest = self._rule, self._rest
         enough, hold, release, persist = rule.enough, rule.hold, rule.release, rule.persist
-        gains = np.minimum(margins, rule.cap) - rule.bar
+        weakness = np.maximum(2**_USUAL_SPEED_BITS - speed, 0) * (nearest != rest)
+        gains = np.minimum(margins, rule.cap) - rule.bar - (weakness * rule.cap * _WEAKNESS >> 10)
         # `gesture` is the last one acted on, `unseen` for how long it has not won, and a `pace` of 0 is no action.
         candidate, evidence, wins, gesture, unseen, pace = self._state
         gestures, paces = [], []

@@ -9,7 +9,7 @@ from edge_rbf.errors import DataError
 from edge_rbf.export import integer
 from edge_rbf.export.integer_vebf import distance
 from edge_rbf.model import ring
-from edge_rbf.model.following import MIRROR_HANDICAP
+from edge_rbf.model.following import FOLLOWING
 from edge_rbf.model.model import Model
 from edge_rbf.runner.lesson import Lesson
 
@@ -19,7 +19,7 @@ def best_turn(model: Model, features: Ints, label: int) -> int:
     head, turns = model.learner(), range(ring.turn_count(len(model.channels)))
     points = np.concatenate([integer.points(model, features[None], turn) for turn in turns])
     distances = distance(points[:, None], head.centres[head.unit_labels == label]).min(axis=1)
-    distances[len(turns) // 2 :] += distances[len(turns) // 2 :] + MIRROR_HANDICAP
+    distances[len(turns) // 2 :] += distances[len(turns) // 2 :] + FOLLOWING.mirror_handicap
     return int(distances.argmin())
 
 

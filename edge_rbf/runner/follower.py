@@ -17,7 +17,7 @@ from numba.extending import register_jitable
 
 from edge_rbf.arrays import Flags, Ints
 from edge_rbf.compiled import compiled
-from edge_rbf.model import following as rule
+from edge_rbf.model.following import FOLLOWING, Following
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_BITS
 from edge_rbf.model.ring import EFFORT_BITS, QUARTERS, sources
@@ -34,6 +34,7 @@ _Counters = np.dtype([(name, np.int64) for name in _COUNTERS.split()])
 
 
 class _Model(NamedTuple):
+    rule: Following
     sources: Ints
     weights: Ints
     bias: Ints
@@ -72,6 +73,7 @@ class Follower:
         ring, head, projection = model.ring, model.learner(), model.projection
         assert ring
         self._model = _Model(
+            FOLLOWING,
             sources(model.spans, len(model.channels)),
             projection.weights,
             projection.bias,
@@ -128,7 +130,7 @@ def _follow(
         if _gather(model, tables, state, features[row], points[row], sound[row] and repairs < 2):
             _absorb(model, tables, state, resting, scratch)
         else:
-            for _ in range(rule.STEPS - repairs):
+            for _ in range(model.rule.steps - repairs):
                 _work(model, tables, state, scratch)
         doubts[row] = state.doubt != 0
         if state.turn != turn:
@@ -157,7 +159,7 @@ def _difference(model: _Model, point: Ints, other: Ints) -> int:
     for i in range(len(point)):
         along += model.effort[i] * (point[i] - other[i])
     distance = _distance(point, other)
-    return distance if distance >= rule.APART else distance - (along >> EFFORT_BITS) ** 2
+    return distance if distance >= model.rule.apart else distance - (along >> EFFORT_BITS) ** 2
 
 
 @register_jitable
@@ -191,7 +193,7 @@ def _recognize(model: _Model, tables: _Tables, point: Ints, move: Ints) -> bool:
     neuron, least = _nearest(model, point)
     for pattern in range(len(tables.neurons)):
         if tables.neurons[pattern] != _NONE:
-            distance = _distance(point, tables.points[pattern]) + rule.HANDICAP
+            distance = _distance(point, tables.points[pattern]) + model.rule.handicap
             if distance < least:
                 neuron, least = tables.neurons[pattern], distance
                 for axis in range(len(point)):
@@ -202,7 +204,7 @@ def _recognize(model: _Model, tables: _Tables, point: Ints, move: Ints) -> bool:
 @register_jitable
 def _gather(model: _Model, tables: _Tables, state: Any, features: Ints, point: Ints, sound: bool) -> bool:
     """Add a window to the hold, or start again with it. True if the hold is complete."""
-    if not sound or _difference(model, point, tables.anchor) > rule.STEADY:
+    if not sound or _difference(model, point, tables.anchor) > model.rule.steady:
         state.held = 0
     if not state.held:
         for axis in range(len(point)):
@@ -226,8 +228,8 @@ def _absorb(model: _Model, tables: _Tables, state: Any, resting: bool, point: In
     is_rest = resting or (weights[0] > 0 and above_rest < model.quiet)
     pattern = 0 if is_rest else _pattern_for(model, tables, state, point)
 
-    weights[pattern] = min(weights[pattern] + rule.HOLD_WEIGHT, rule.MAX_WEIGHT)
-    share = (rule.HOLD_WEIGHT << 14) // weights[pattern]
+    weights[pattern] = min(weights[pattern] + model.rule.hold_weight, model.rule.max_weight)
+    share = (model.rule.hold_weight << 14) // weights[pattern]
     for i in range(len(mean)):
         tables.features[pattern, i] += (mean[i] - tables.features[pattern, i]) * share + 8192 >> 14
     for axis in range(len(point)):
@@ -239,7 +241,7 @@ def _absorb(model: _Model, tables: _Tables, state: Any, resting: bool, point: In
 def _pattern_for(model: _Model, tables: _Tables, state: Any, point: Ints) -> int:
     """The gesture's pattern that this point is like, or else the lightest, emptied. The others fade."""
     weights = tables.weights
-    pattern, lightest, least = _NONE, 1, rule.ALIKE
+    pattern, lightest, least = _NONE, 1, model.rule.alike
     for other in range(1, len(weights)):
         if weights[other] < weights[lightest]:
             lightest = other
@@ -251,7 +253,7 @@ def _pattern_for(model: _Model, tables: _Tables, state: Any, point: Ints) -> int
     if pattern == _NONE:
         pattern, weights[lightest], tables.neurons[lightest] = lightest, 0, _NONE
     if crowded or pattern != state.last:
-        fade = rule.CROWDED_FADE if crowded else rule.FADE
+        fade = model.rule.crowded_fade if crowded else model.rule.fade
         for other in range(1, len(weights)):
             weights[other] -= weights[other] * fade + 64 >> 8
     state.last = pattern
@@ -264,7 +266,7 @@ def _work(model: _Model, tables: _Tables, state: Any, point: Ints) -> None:
     if state.phase == _IDLE and state.changed:
         state.phase, state.changed, state.at, state.fit_sum, state.weight_sum = _PLACE, 0, 0, 0, 0
         for pattern in range(len(tables.weights)):
-            tables.counted[pattern] = min(tables.weights[pattern], rule.MAX_SAY)
+            tables.counted[pattern] = min(tables.weights[pattern], model.rule.max_say)
     if state.phase == _PLACE:
         _place(model, tables, state)
     elif state.phase == _MATCH:
@@ -274,8 +276,8 @@ def _work(model: _Model, tables: _Tables, state: Any, point: Ints) -> None:
 
 
 @register_jitable
-def _fit(distance: int) -> int:
-    return min(distance >> rule.FIT_SHIFT, rule.WORST_FIT)
+def _fit(model: _Model, distance: int) -> int:
+    return min(distance >> model.rule.fit_shift, model.rule.worst_fit)
 
 
 @register_jitable
@@ -290,7 +292,7 @@ def _place(model: _Model, tables: _Tables, state: Any) -> None:
     pattern = state.at
     if tables.counted[pattern]:  # Rest may not have come yet.
         _project(model, tables.features[pattern], state.turn, tables.points[pattern])
-        tables.fits[pattern] = _fit(_nearest(model, tables.points[pattern])[1])
+        tables.fits[pattern] = _fit(model, _nearest(model, tables.points[pattern])[1])
         state.waiting |= 1 << pattern
     if pattern:
         state.fit_sum += tables.counted[pattern] * tables.fits[pattern]
@@ -310,13 +312,13 @@ def _bid(model: _Model, tables: _Tables, state: Any) -> None:
     state.waiting &= ~(1 << pattern)
     # Among patterns that fit well, one that does not is an untaught gesture, and must stay unknown.
     reach = min(
-        tables.fits[pattern] + rule.DETOUR,
-        rule.REACH + rule.REACH_PER_FIT * state.fit_sum // state.weight_sum,
+        tables.fits[pattern] + model.rule.detour,
+        model.rule.reach + model.rule.reach_per_fit * state.fit_sum // state.weight_sum,
     )
     chosen, best, second = _NONE, 0, 0
     for neuron in range(len(model.centres)):
         if (model.labels[neuron] == model.rest) == (pattern == 0):
-            fit = min(_distance(tables.points[pattern], model.centres[neuron]) >> rule.FIT_SHIFT, reach)
+            fit = min(_distance(tables.points[pattern], model.centres[neuron]) >> model.rule.fit_shift, reach)
             gain = tables.counted[pattern] * (reach - fit) - tables.prices[neuron]
             second = max(second, min(gain, best))
             if gain > best:
@@ -324,7 +326,7 @@ def _bid(model: _Model, tables: _Tables, state: Any) -> None:
     if chosen != _NONE:
         if tables.holders[chosen] != _NONE:
             state.waiting |= 1 << tables.holders[chosen]
-        tables.prices[chosen] += best - second + rule.LEAST_BID
+        tables.prices[chosen] += best - second + model.rule.least_bid
         tables.holders[chosen] = pattern
     if not state.waiting:
         _close_auction(model, tables, state)
@@ -341,12 +343,15 @@ def _close_auction(model: _Model, tables: _Tables, state: Any) -> None:
         if tables.holders[neuron] != _NONE and gestures >= model.witnesses and not state.doubt:
             tables.neurons[tables.holders[neuron]] = neuron
     state.phase, state.tried, state.at, state.score, state.seen = _SEARCH, 1, 1, 0, 0
-    state.best_turn, state.best_score = state.turn, _present_score(state) * rule.CLEARLY_BETTER >> 8
+    state.best_turn, state.best_score = (
+        state.turn,
+        _present_score(model, state) * model.rule.clearly_better >> 8,
+    )
 
 
 @register_jitable
-def _present_score(state: Any) -> int:
-    return int(state.fit_sum + rule.SLACK * state.weight_sum)
+def _present_score(model: _Model, state: Any) -> int:
+    return int(state.fit_sum + model.rule.slack * state.weight_sum)
 
 
 @register_jitable
@@ -355,8 +360,8 @@ def _search(model: _Model, tables: _Tables, state: Any, point: Ints) -> None:
     pattern, turn = state.at, (state.turn + state.tried) % len(model.sources)
     _project(model, tables.features[pattern], turn, point)
     neuron, distance = _nearest(model, point)
-    state.score += tables.counted[pattern] * (_fit(distance) + rule.SLACK)
-    if model.labels[neuron] != model.rest and _fit(distance) < tables.fits[pattern]:
+    state.score += tables.counted[pattern] * (_fit(model, distance) + model.rule.slack)
+    if model.labels[neuron] != model.rest and _fit(model, distance) < tables.fits[pattern]:
         state.seen |= 1 << model.labels[neuron] % 32
     if state.score < state.best_score:
         if _next_pattern(tables, state):
@@ -380,5 +385,5 @@ def _conclude(model: _Model, tables: _Tables, state: Any) -> None:
         for pattern in range(len(tables.neurons)):
             tables.neurons[pattern] = _NONE
     else:
-        far_better = 2 * state.best_score < _present_score(state)
-        state.doubt = far_better and state.fit_sum > rule.POOR_FIT * state.weight_sum
+        far_better = 2 * state.best_score < _present_score(model, state)
+        state.doubt = far_better and state.fit_sum > model.rule.poor_fit * state.weight_sum

@@ -1,6 +1,8 @@
-/* From decisions to an action. Each decision adds evidence for its class: its margin over the next class, less a bar.
- * An action starts when there is enough, lasts through a few other decisions, and stops when rest has as much. */
+/* From decisions to an action. Each decision adds evidence for its class: its margin over the next class, less a bar,
+ * and less again for a gesture that is weaker than usual. An action starts when there is enough, lasts through a few
+ * other decisions, and stops when rest has as much. */
 
+#define ERBF_WEAKNESS 5         /* 1024ths of the cap for each step of speed below the usual */
 #define ERBF_MARGIN_SHIFT 6     /* from a cost to a margin */
 #define ERBF_USUAL_SPEED_BITS 7 /* A gesture at its usual level has half of full speed. */
 
@@ -50,24 +52,26 @@ static inline void erbf_act(erbf_t *state, int unit, uint32_t lead, bool trusted
         action->evidence = 0;
         action->wins = 0;
     }
+    const bool is_rest = label == erbf_rest(state);
+    const uint8_t speed = counts && !is_rest ? erbf_unit_speed(state, unit) : 255;
     if (counts) {
         const uint32_t margin = lead >> ERBF_MARGIN_SHIFT;
-        const int32_t sum =
-            action->evidence + (int32_t)(margin < ERBF_ACTION_CAP ? margin : ERBF_ACTION_CAP) - ERBF_ACTION_BAR;
+        const int32_t weakness = speed >> ERBF_USUAL_SPEED_BITS ? 0 : (1 << ERBF_USUAL_SPEED_BITS) - speed;
+        const int32_t toll = ERBF_ACTION_BAR + (weakness * ERBF_ACTION_CAP * ERBF_WEAKNESS >> 10);
+        const int32_t sum = action->evidence + (int32_t)(margin < ERBF_ACTION_CAP ? margin : ERBF_ACTION_CAP) - toll;
         action->evidence = (int16_t)(sum < 0 ? 0 : sum > ERBF_ACTION_ENOUGH ? ERBF_ACTION_ENOUGH : sum);
         action->wins += action->wins < ERBF_ACTION_PERSIST;
     }
     action->unseen += action->unseen <= ERBF_ACTION_RELEASE;
     const bool sure = action->evidence == ERBF_ACTION_ENOUGH;
     const bool goes_on = label + 1 == action->gesture && counts && (action->speed || sure);
-    const bool resting = sure && !goes_on && label == erbf_rest(state);
     /* Letting go of one gesture looks like another, which must therefore persist if it comes soon after. */
     const bool clear = !action->gesture || action->unseen > ERBF_ACTION_RELEASE || action->wins == ERBF_ACTION_PERSIST;
-    if (goes_on || (sure && !resting && clear)) {
+    if (goes_on || (sure && !is_rest && clear)) {
         action->gesture = (uint8_t)(label + 1);
         action->unseen = 0;
-        action->speed = erbf_unit_speed(state, unit);
-    } else if (barred || resting || action->unseen > ERBF_ACTION_HOLD) {
+        action->speed = speed;
+    } else if (barred || (sure && is_rest) || action->unseen > ERBF_ACTION_HOLD) {
         action->speed = 0;
     }
 }
