@@ -49,6 +49,11 @@ def test_folders_that_hold_the_classes_are_held_out_with_no_option(path):
     assert estimate(trainer(places(path), sensor="enose", group="recording")).confusion.accuracy > 0.7
 
 
+def test_the_interval_does_not_depend_on_what_the_folders_are_called():
+    made = [trainer(places(name + "{day}/{odour}/{take}.csv", 3), sensor="enose") for name in ("day", "run")]
+    assert estimate(made[0]).interval == estimate(made[1]).interval
+
+
 def test_a_class_in_one_folder_does_not_stop_that():
     recordings = places("day{day}/{odour}/{take}.csv", days=3)
     recordings += [replace(r, label="mint", source=f"day0/mint/{i}") for i, r in enumerate(recordings[:3])]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_iris, make_blobs
 
 import edge_rbf
 from edge_rbf import Recording, evaluate, simulate, train
@@ -62,6 +62,20 @@ def test_no_estimator_is_spoiled_in_a_batch_or_row_by_row(kind, row, value):
         assert learn(bad).score(x[300:], y[300:]) >= learn(x[:300]).score(x[300:], y[300:]) - 0.02
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("row", [33, 40, 60])
+def test_a_stream_learns_as_if_a_later_wild_row_had_never_come(seed, row, caplog):
+    x, y = load_iris(return_X_y=True)
+    order = np.random.default_rng(seed).permutation(150)[:75]
+    spoilt = edge_rbf.VEBFClassifier().partial_fit(
+        np.insert(x[order], row, -9999, axis=0), np.insert(y[order], row, 1)
+    )
+    assert f"X[{row}]" in caplog.text
+    np.testing.assert_allclose(
+        spoilt.novelty(x), edge_rbf.VEBFClassifier().partial_fit(x[order], y[order]).novelty(x)
+    )
+
+
 def test_a_regressor_leaves_out_a_row_that_is_wild_on_either_side():
     x = np.random.default_rng(0).uniform(-2, 2, (300, 2))
     y, bad_x, bad_y = np.sin(x).sum(axis=1), x.copy(), np.sin(x).sum(axis=1)
@@ -81,8 +95,8 @@ def test_a_long_tail_or_a_far_class_is_not_wild(seed, count):
 
 def test_a_row_of_zeros_is_a_sentinel_only_where_nothing_else_reads_so_low():
     rows = np.random.default_rng(0).uniform(5, 20, (100, 4))
-    rows[6] = 0
-    assert set(wild_values(rows, np.zeros(100, np.int64)).rows) == {6}
+    rows[6:18] = 0
+    assert set(wild_values(rows, np.zeros(100, np.int64)).rows) == set(range(6, 18))
     assert not len(wild_values(np.where(rows, rows - 10, 0), np.zeros(100, np.int64)).rows)
 
 

@@ -45,12 +45,16 @@ def training_rows(
     return _bounded(checked), targets
 
 
+def name_wild_rows(rows: list[int], name: str = "X") -> None:
+    shown = ", ".join(f"{name}[{row}]" for row in rows[:5])
+    log.warning("Wild values, far beyond all others, were set aside: %s.", shown)
+
+
 def tamed(rows: Floats, classes: Ints | None = None, name: str | None = "X") -> Floats:
     """With each wild value replaced by the median of its class. With no `name`, nothing is logged."""
     wild = wild_values(rows, np.zeros(len(rows), np.int64) if classes is None else classes)
     if name and len(wild.rows):
-        shown = ", ".join(f"{name}[{row}]" for row in np.unique(wild.rows)[:5])
-        log.warning("Wild values, far beyond all others, were set aside: %s.", shown)
+        name_wild_rows(np.unique(wild.rows).tolist(), name)
     return wild.replaced(rows)
 
 

@@ -9,7 +9,14 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.estimators.classes import Labels, extend_classes
-from edge_rbf.estimators.inputs import query_rows, require_choice, require_number, tamed, training_rows
+from edge_rbf.estimators.inputs import (
+    name_wild_rows,
+    query_rows,
+    require_choice,
+    require_number,
+    tamed,
+    training_rows,
+)
 from edge_rbf.methods.cross_validation import blocks, deal, fit_temperature, folds_of, near_copies
 from edge_rbf.methods.discriminant import Discriminant, class_probabilities
 from edge_rbf.methods.lda import ClassScatter, FeatureSet
@@ -95,7 +102,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         fresh = not self.__sklearn_is_fitted__()
         rows, y = training_rows(self, X, y, reset=fresh)
-        known = None if fresh else self.classes_
+        known, given = None if fresh else self.classes_, len(rows)
         if fresh:
             self._check_settings()
         self.classes_, labels, moved = extend_classes(known, y, classes)
@@ -114,12 +121,15 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif self.classes_ is not known:
             self._make_room(moved)
 
-        self._discriminant = None
+        self._discriminant, earlier = None, len(rows) - given
         if self._scale is None:
             learn(self._neurons, self._rule, self._points(rows), labels, self._misses)
         else:
-            for part, points in self._scale.pieces(rows, self._neurons):
-                learn(self._neurons, self._rule, points, labels[part], self._misses)
+            for part, points in self._scale.pieces(rows, labels, self._neurons):
+                if points is not None:
+                    learn(self._neurons, self._rule, points, labels[part], self._misses)
+                elif part.start >= earlier:
+                    name_wild_rows([part.start - earlier])
         return self
 
     def predict(self, X: ArrayLike) -> Labels:
@@ -169,6 +179,8 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._neurons = self._neurons.select(np.arange(used), slots, bool(self._rule.own_prior))
         if moved is not None:
             self._neurons.labels[:used] = moved[self._neurons.labels[:used]]
+            if self._scale:
+                self._scale.streaks.clear()
         self._misses = np.zeros(classes, np.int64)
 
     def _logged(self, rows: Floats) -> Floats:

@@ -58,7 +58,7 @@ def wild_in_parts(parts: Sequence[Floats], groups: Sequence[Ints]) -> list[Wild]
         (values == values[:, :1]).all(axis=1) & (values != medians[codes]).any(axis=1)
         for values, codes in blocks
     ]
-    if len(limits) < _SENTINEL_WIDTH or sum(map(np.count_nonzero, even)) > most:
+    if len(limits) < _SENTINEL_WIDTH or sum(map(np.count_nonzero, even)) > max(most, _RECURRING * starts[-1]):
         even = [np.zeros_like(rows) for rows in even]
 
     found = [np.zeros((0, 3), np.int64)]

@@ -48,7 +48,7 @@ def split(data: Dataset, group: str | None = None, forward: bool = False) -> Spl
             raise DataError(
                 f"Every recording has the same {name}, so none can be held out.", "Split by something else."
             )
-        return _by_group(data, name, known[name], forward)
+        return _by_group(data, name, known[name], forward, name == above)
 
     def fineness(name: str) -> tuple[bool, bool, int]:
         return _repeats(name, known[name]), name != above, len(set(known[name]))
@@ -63,7 +63,7 @@ def split(data: Dataset, group: str | None = None, forward: bool = False) -> Spl
     ]
     if spanned:
         coarsest = min(spanned, key=fineness)
-        return _by_group(data, coarsest, known[coarsest], forward)
+        return _by_group(data, coarsest, known[coarsest], forward, coarsest == above)
     return _by_file(data, forward)
 
 
@@ -105,7 +105,7 @@ def _spanning(values: Texts | Ints, labels: Ints) -> np.ndarray:
 
 
 def _repeats(name: str, values: Texts) -> bool:
-    """Whether these only count repetitions, whose recordings have nothing more in common."""
+    """Whether these are named as repetitions are."""
     return bool(_REPETITION.match(name) or _REPETITION.match(str(values[0])))
 
 
@@ -114,7 +114,7 @@ def _natural(text: str) -> list[tuple[int, str]]:
     return [(int(digits or -1), rest) for digits, rest in re.findall(r"(\d{0,18})(\D*)", text)]
 
 
-def _by_group(data: Dataset, name: str, values: Texts, forward: bool) -> Split:
+def _by_group(data: Dataset, name: str, values: Texts, forward: bool, folders: bool) -> Split:
     distinct, codes = np.unique(values, return_inverse=True)
     order = sorted(range(len(distinct)), key=lambda i: _natural(str(distinct[i])))
     count, place = min(len(order), MAX_FOLDS), np.argsort(order)[codes]
@@ -128,7 +128,8 @@ def _by_group(data: Dataset, name: str, values: Texts, forward: bool) -> Split:
         said += f"; not tested, for being in only one: {listing(np.array(data.names)[~spanning].tolist())}"
     if _spanning(fold, _files(data)).any():
         said += f"; a file is split where its {name} changes"
-    groups = place * len(data.names) + data.labels if _repeats(name, values) else place
+    # A folder may be another wearing, whatever it is called.
+    groups = place * len(data.names) + data.labels if _repeats(name, values) and not folders else place
     return Split(folds_of(fold, forward), said, groups)
 
 
