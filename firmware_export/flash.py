@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
 from firmware_export import arduino_cli
@@ -63,7 +62,9 @@ def prepare(
 
 
 def _usb_device(port: str) -> ListPortInfo | None:
-    with suppress(OSError):  # Flashing does not depend on this.
+    with suppress(OSError, AttributeError):  # Flashing does not depend on this, and Wine cannot do it.
+        from serial.tools.list_ports import comports
+
         return next((each for each in comports() if each.device in (port, os.path.realpath(port))), None)
     return None
 

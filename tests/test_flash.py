@@ -15,7 +15,6 @@ import edge_rbf
 from edge_rbf.export.c_tables import tables
 from edge_rbf.runner import flashing
 from edge_rbf.runner.connect import probe
-from firmware_export import flash
 from firmware_export.boards import board
 from firmware_export.build import build
 from firmware_export.emulate import Emulator
@@ -172,7 +171,8 @@ def test_what_cannot_be_flashed_is_said_before_the_port_is_touched(name, way_out
 
 def on_usb(monkeypatch, port, vid=None, serial_number=None):
     monkeypatch.setattr(
-        flash, "comports", lambda: [SimpleNamespace(device=port, vid=vid, serial_number=serial_number)]
+        "serial.tools.list_ports.comports",
+        lambda: [SimpleNamespace(device=port, vid=vid, serial_number=serial_number)],
     )
 
 

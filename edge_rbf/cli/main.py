@@ -1,6 +1,7 @@
 """The `edge-rbf` command: finds a subcommand, and turns expected failures into one message."""
 
 import errno
+import io
 import logging
 import os
 import sys
@@ -69,6 +70,10 @@ def main() -> None:
     # Our matrices are so small that NumPy's threads spend longer waiting for each other than working.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # On Windows a pipe or a file would get the local code page, which cannot hold every label.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     for package in ("edge_rbf", "firmware_export"):
         logging.getLogger(package).addHandler(_HANDLER)
         logging.getLogger(package).setLevel(logging.INFO)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import serial
-from serial.tools.list_ports import comports
 from serial.urlhandler import protocol_socket
 
 from edge_rbf.choices import BAUD
@@ -87,6 +86,8 @@ def _why_it_does_not_open(where: str, error: Exception) -> str:
     if number == errno.ENOENT or "FileNotFoundError(" in str(error):
         if where in board_names():
             return f"{where} is a board, not a port. Give its serial port, or emulated:{where}."
+        from serial.tools.list_ports import comports  # Not every Windows can list ports, so only now.
+
         others = ", ".join(sorted(port.device for port in comports()))
         way_out = f"These exist: {others}." if others else "None is plugged in: check the cable."
         return f"There is no serial port {where}. {way_out}"
