@@ -7,6 +7,7 @@ ALL = (
     "accuracy",
     "intervals",
     "learning",
+    "band",
     "harm",
     "enose",
     "device",

@@ -32,6 +32,7 @@ def arduino_zip(tables: Tables, name: str, target: Board | None = None) -> bytes
     }
     plain = ["classify", *(["learn_with_button"] if tables.constants["can_learn"] else [])]
     plain += ["i2c_nose"] if tables.constants.get("baseline_frames") else []
+    plain += ["control"] if tables.constants["has_action"] else []
     examples = {sketch: read_folder(_SKETCHES / sketch, name) for sketch in plain}
     examples |= {STREAM_SKETCH: _stream_sketch(tables), LINK_SKETCH: link_sketch(tables)}
     for sketch, parts in examples.items():

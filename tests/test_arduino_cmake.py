@@ -28,7 +28,7 @@ from tests.board_tools import uno_model, uno_recordings
 from tests.folders import command as run
 from tests.needs import needs_tools
 
-SKETCHES = ["classify", "learn_with_button", "serial_link", "stream_sensor"]
+SKETCHES = ["classify", "control", "learn_with_button", "serial_link", "stream_sensor"]
 FQBN = {"uno": "arduino:avr:uno", "mega": "arduino:avr:mega:cpu=atmega2560"}
 needs_arduino = needs_tools("arduino-builder", "avr-gcc", "simavr")
 
@@ -107,6 +107,17 @@ def test_a_sketch_decides_as_the_host_does(compile_sketch, sketch):
 
 
 @needs_arduino
+def test_the_control_sketch_acts_as_the_host_does(compile_sketch):
+    model, counts = uno_model(), np.vstack([r.frames[:200] for r in uno_recordings(1)[2:8:2]]).astype(int)
+    found = edge_rbf.predict(model, edge_rbf.Recording(counts, rate=model.rate), "int")
+    expected = [
+        f"{name or '-'} {round(255 * speed)}" for name, speed in zip(found.action, found.speed, strict=True)
+    ]
+    assert len(set(found.action)) >= 3
+    assert lines_from(compile_sketch(model, "control", "uno"), len(expected), counts) == expected
+
+
+@needs_arduino
 def test_the_button_teaches_a_new_class_that_outlasts_a_power_cut(compile_sketch):
     # With blank storage, the "finger" taps six times to reach the new class, and then holds for a second.
     finger = (
@@ -140,7 +151,7 @@ def test_serial_link_speaks_the_protocol_and_saves(compile_sketch, name):
 
 
 @needs_arduino
-@pytest.mark.parametrize("sketch", SKETCHES[:3])
+@pytest.mark.parametrize("sketch", ["classify", "learn_with_button", "serial_link"])
 def test_the_sketches_compile_for_a_sniff_in_floating_point_units(compile_sketch, sketch):
     assert compile_sketch(models.model("enose"), sketch, "mega").flash_bytes > 4000
 

@@ -115,7 +115,7 @@ def test_lessons_that_format_1_kept_in_the_eeprom_are_taken_up_with_their_undo(n
 def test_every_sketch_compiles(name, tmp_path):
     sketches = [
         f"erbf/examples/{sketch}/{sketch}.ino"
-        for sketch in ("classify", "learn_with_button", "stream_sensor")
+        for sketch in ("classify", "control", "learn_with_button", "stream_sensor")
     ]
     sketches += [f"erbf/examples/serial_link/{file}" for file in ("serial_link.ino", "port.cpp")]
     done = compile_for(

@@ -92,8 +92,15 @@ class Teacher:
 
     def recalibrate(self) -> None:
         self.stop()
-        if not self.runner.lesson:
+        if self.runner.lesson:
+            self.runner.lesson.every_class = True
+        else:
             self.runner.begin(recalibrate=True)
+            if self.runner.model.ring:
+                log.info(
+                    "Teach one gesture to find how the band sits, or recalibrate again to re-learn every class."
+                )
+                return
         needed = self.runner.lesson.still_needed if self.runner.lesson else ()
         log.info("Recalibrating. Nothing changes until each of these is taught: %s.", listing(needed))
 

@@ -37,6 +37,8 @@ static inline uint32_t millis() {
 }
 static inline void yield() {}
 static inline void pinMode(int, int) {}
+static inline void analogWrite(int, int) {}
+
 static inline int digitalRead(int) {
     return 1;
 }
