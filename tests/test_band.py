@@ -88,6 +88,10 @@ def test_a_gesture_far_weaker_than_usual_takes_longer_to_start():
     assert acted([1] * 20).index(1) < acted([1] * 20, speed=20).index(1)
 
 
+def test_a_gesture_that_keeps_clearing_the_bar_gets_through_however_weak_or_close():
+    assert acted([1] * model().action.persist, margin=model().action.bar + 1, speed=1)[-1] == 1
+
+
 def test_an_action_outlasts_half_a_second_of_unknowns_and_no_more():
     assert acted([1, 1] + [-1] * 11)[-2:] == [1, NO_ACTION]
 

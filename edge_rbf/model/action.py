@@ -76,6 +76,8 @@ class Actor:
         enough, hold, release, persist = rule.enough, rule.hold, rule.release, rule.persist
         weakness = np.maximum(2**_USUAL_SPEED_BITS - speed, 0) * (nearest != rest)
         gains = np.minimum(margins, rule.cap) - rule.bar - (weakness * rule.cap * _WEAKNESS >> 10)
+        # However weak or close, a gesture that keeps clearing the bar must get through.
+        gains = np.where(margins > rule.bar, np.maximum(gains, -(-enough // persist)), gains)
         # `gesture` is the last one acted on, `unseen` for how long it has not won, and a `pace` of 0 is no action.
         candidate, evidence, wins, gesture, unseen, pace = self._state
         gestures, paces = [], []

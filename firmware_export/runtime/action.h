@@ -5,6 +5,7 @@
 #define ERBF_WEAKNESS 5         /* 1024ths of the cap for each step of speed below the usual */
 #define ERBF_MARGIN_SHIFT 6     /* from a cost to a margin */
 #define ERBF_USUAL_SPEED_BITS 7 /* A gesture at its usual level has half of full speed. */
+#define ERBF_LEAST_GAIN ((ERBF_ACTION_ENOUGH + ERBF_ACTION_PERSIST - 1) / ERBF_ACTION_PERSIST)
 
 /* The class that means no action, or -1. One that was taught under its name counts too. */
 ERBF_SHARED int erbf_rest(const erbf_t *state) {
@@ -58,7 +59,10 @@ static inline void erbf_act(erbf_t *state, int unit, uint32_t lead, bool trusted
         const uint32_t margin = lead >> ERBF_MARGIN_SHIFT;
         const int32_t weakness = speed >> ERBF_USUAL_SPEED_BITS ? 0 : (1 << ERBF_USUAL_SPEED_BITS) - speed;
         const int32_t toll = ERBF_ACTION_BAR + (weakness * ERBF_ACTION_CAP * ERBF_WEAKNESS >> 10);
-        const int32_t sum = action->evidence + (int32_t)(margin < ERBF_ACTION_CAP ? margin : ERBF_ACTION_CAP) - toll;
+        const int32_t gain = (int32_t)(margin < ERBF_ACTION_CAP ? margin : ERBF_ACTION_CAP) - toll;
+        /* However weak or close, a gesture that keeps clearing the bar must get through. */
+        const int32_t sum =
+            action->evidence + (margin > ERBF_ACTION_BAR && gain < ERBF_LEAST_GAIN ? ERBF_LEAST_GAIN : gain);
         action->evidence = (int16_t)(sum < 0 ? 0 : sum > ERBF_ACTION_ENOUGH ? ERBF_ACTION_ENOUGH : sum);
         action->wins += action->wins < ERBF_ACTION_PERSIST;
     }
