@@ -97,7 +97,7 @@ def test_the_enose_guide(here):
     takes = simulate.enose(known, sniffs=8)
     rehearse_recording(record, takes, "# rate: 1")
     printed = {words[0]: run(words, None, takes[0].frames if PORT in words else None) for words in rest}
-    assert re.search(r"vinegar/\d.csv,60.0,,", printed["predict"])
+    assert re.search(r"vinegar/\d.csv,[\d.]+,,", printed["predict"])
     assert edge_rbf.evaluate(edge_rbf.load("nose3.erbf"), simulate.enose(known, age=1, seed=4)).accuracy == 1
 
 

@@ -22,6 +22,7 @@ from edge_rbf.cli.predict import frozen_option
 @frozen_option
 @click.option("--lesson", metavar="TIME", help="How long a class is taught for, as in 5s. [default: 3s]")
 @click.option("-o", "--output", metavar="NEW_MODEL", help="Where lessons go. [default: MODEL.live-N.erbf]")
+@click.option("--log", metavar="FOLDER", help="Keep the raw frames and the decisions, with the time of day.")
 @click.option("--baud", type=click.IntRange(min=1), default=BAUD, show_default=True)
 @click.option("--channels", metavar="A,B", help="The model's columns, by name or by number from 1.")
 @click.option("--ignore", metavar="A,B", default="", help="Columns that are not signal.")

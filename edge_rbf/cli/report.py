@@ -1,8 +1,10 @@
 """`edge-rbf report`."""
 
+import shlex
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from edge_rbf.cli.data_options import Reading, reading_options
 from edge_rbf.cli.outputs import require_output
@@ -29,5 +31,20 @@ def command(
     model = load(model_path)
     recordings = reading.read(data, model, keep=[model.target] if model.target else [])
     require_output(output, inputs={model_path, *data, *(recording.source for recording in recordings)})
-    report(model, recordings, output, board, title or Path(model_path).name)
+    report(model, recordings, output, board, title or Path(model_path).name, _command_line())
     say(f"Wrote {output}")
+
+
+def _command_line() -> str:
+    """As it was given, but with no folders: a page that is forwarded has no use for them."""
+    context, words = click.get_current_context(), ["edge-rbf", "report"]
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        if context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        value = context.params[name]
+        values = [f"{old}={new}" for old, new in value.items()] if isinstance(value, dict) else value
+        for each in values if isinstance(values, list | tuple) else [values]:
+            text = Path(each).resolve().name if name in ("model_path", "data", "output") else str(each)
+            words += parameter.opts[-1:] * isinstance(parameter, click.Option) + [text] * (each is not True)
+    return shlex.join(words)

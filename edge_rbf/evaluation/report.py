@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from importlib.metadata import version
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -13,7 +14,7 @@ from markupsafe import Markup
 
 from edge_rbf import choices
 from edge_rbf.errors import EdgeRbfError
-from edge_rbf.evaluation import plots, report_views
+from edge_rbf.evaluation import plots, report_curves, report_views
 from edge_rbf.evaluation.report_band import InUse
 from edge_rbf.evaluation.report_findings import Findings
 from edge_rbf.export.c_tables import tables
@@ -36,6 +37,7 @@ def report(
     path: PathLike | None = None,
     board: str = "stm32f4",
     title: str = "Model report",
+    command: str = "",
 ) -> str:
     """The page, which is also written to `path` if there is one. It has no script and fetches nothing.
 
@@ -57,6 +59,8 @@ def report(
         log.warning("The report has no measured footprint. %s", error)
     page = _template().render(
         title=title,
+        command=command,
+        date=datetime.now().astimezone().date(),
         choices=choices,
         version=version("edge-rbf"),
         model=model,
@@ -89,6 +93,8 @@ def _pictures(
         drawn["novelty"] = plots.svg(plots.novelty, findings)
     if model.target:
         drawn["answers"] = plots.svg(plots.answers, model.target, floats.true_value, floats.value)
+    if curves := report_curves.response_curves(findings):
+        drawn["curves"] = plots.svg(report_curves.draw, findings, curves)
     if modes and modes.times is not None:
         drawn["modes"] = plots.svg(plots.curve_modes, modes, "seconds" if model.rate else "frames")
     elif modes:

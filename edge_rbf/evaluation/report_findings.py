@@ -1,5 +1,6 @@
 """One run of a model over labelled recordings, in float and in integers, and the report's tables of it."""
 
+import hashlib
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,7 +11,7 @@ from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.export import integer
 from edge_rbf.frontend.cutting import name_of
-from edge_rbf.methods.scores import Confusion, Errors
+from edge_rbf.methods.scores import Confusion, Errors, interval
 from edge_rbf.model.decisions import Decisions
 from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings
@@ -70,6 +71,23 @@ class Findings:
         start = os.path.commonprefix([r.source for r in self.recordings])  # noqa: RUF071 - cut to a folder next
         end = max(start.rfind("/"), start.rfind(os.sep))
         return start[: end + 1] if end > 0 else ""
+
+    @property
+    def files(self) -> list[str]:
+        return sorted({r.source.removeprefix(self.folder) for r in self.recordings})
+
+    @property
+    def checksum(self) -> str:
+        """Of the frames that were scored, so that two reports can be told to be of the same data."""
+        digest = hashlib.sha256()
+        for recording in self.recordings:
+            digest.update(np.ascontiguousarray(recording.frames, "<f8").data)
+        return digest.hexdigest()[:16]
+
+    def interval(self, hits: Flags) -> tuple[float, float]:
+        """At 95%. A recording's windows count as one answer, and a table's rows as one each."""
+        alone = self.model.front.unit == "sample"
+        return interval(hits, np.arange(len(hits)) if alone else self.floats.recording)
 
     @cached_property
     def taught(self) -> Flags:

@@ -17,6 +17,7 @@ from edge_rbf.arrays import Floats
 from edge_rbf.errors import EdgeRbfError, LinkError
 from edge_rbf.link.ports import UnpluggedError
 from edge_rbf.live.autosave import Autosave
+from edge_rbf.live.lab_log import LabLog
 from edge_rbf.live.opening import is_pseudo_terminal, reopen
 from edge_rbf.live.rates import Losses, RateMeter, differ
 from edge_rbf.live.rows import Outbox, Row, Rows
@@ -71,6 +72,7 @@ class Loop:
         self.teacher = Teacher(HostRunner(model, frozen=frozen), autosave, windows)
         self._frozen, self._changes = frozen, Changes(model)
         self.watch = Watch.begun(self.teacher.runner)
+        self.lab_log: LabLog | None = None
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self.outbox, self.losses, self.meter = Outbox(), Losses(), RateMeter()
         self.stopping = self.unplugged = False
@@ -134,6 +136,7 @@ class Loop:
             text,
             self.losses,
             lambda sheet: columns_for(known, sheet, text.opening, wiring.channels, wiring.ignore),
+            wiring.ignore,
         )
         self.meter = sensor.meter
         text.start()
@@ -150,6 +153,8 @@ class Loop:
     def _hear(self, block: Block | None) -> None:
         if not block:
             return
+        if self.lab_log:
+            self.lab_log.frames(block.frames, block.gaps)
         runner = self.teacher.runner
         for first, stop in pairwise(sorted({0, *block.gaps, len(block.frames)})):
             if first in block.gaps:
@@ -224,6 +229,8 @@ class Loop:
         if rows := self._rows.of(answers, runner.model, runner.labels):
             self.losses.decisions += self.outbox.put(rows)
             self.latest = rows[-1]
+            if self.lab_log:
+                self.lab_log.decisions(rows)
             self._changes.tell(runner.model, answers.raw)
         with self.teacher.forgiving():
             self.teacher.advance()
@@ -279,6 +286,8 @@ class Loop:
             log.warning("%s Waiting for it to return.", error.cause)
             self.losses.gaps += 1
         self.unplugged, self.latest = True, None
+        if self.lab_log:
+            self.lab_log.gap()
         if isinstance(self.teacher.runner, HostRunner):
             self._gap()
             with self.teacher.forgiving():

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait as wait_for
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -18,6 +18,7 @@ from edge_rbf.errors import DataError, LinkError
 from edge_rbf.files import PathLike
 from edge_rbf.frontend.durations import Duration
 from edge_rbf.live.autosave import Autosave
+from edge_rbf.live.lab_log import LabLog
 from edge_rbf.live.loop import ALARM, Loop, Order, Wiring
 from edge_rbf.live.opening import open_sensor
 from edge_rbf.live.rates import Losses
@@ -72,6 +73,7 @@ class LiveSession:
         frozen: follow no band and repair no channel.
         lesson: how long `teach` gathers a class, such as "5s". The default is 3 s, and five windows or more.
         output: a new file for what is taught.
+        log: a folder for the raw frames and the decisions, with the time of day.
         wait: how many seconds to wait for a port that has gone.
         channels, ignore: pick columns, as for `read`.
         replay: recordings for an emulated board's sensor.
@@ -86,6 +88,7 @@ class LiveSession:
         frozen: bool = False,
         lesson: Duration | None = None,
         output: PathLike | None = None,
+        log: PathLike | None = None,
         baud: int = BAUD,
         wait: float = math.inf,
         channels: Columns | None = None,
@@ -105,6 +108,8 @@ class LiveSession:
             self._loop = Loop(
                 model, Wiring(where, baud, wait, channels, ignore), rows, self._autosave, windows, frozen
             )
+            if log is not None:
+                self._loop.lab_log = resources.enter_context(closing(LabLog(log, model)))
             opened = open_sensor(where, baud)
             self._resources = resources.pop_all()
         self._thread = threading.Thread(target=self._run, args=(opened,), name="edge-rbf live", daemon=True)
@@ -151,7 +156,7 @@ class LiveSession:
             taught=min(lesson.windows / loop.teacher.windows, 1.0) if lesson else 0.0,
             needed=lesson.still_needed if lesson else (),
             every_class=bool(lesson and lesson.every_class),
-            sniffed=front.window - wanted if front.once and wanted else None,
+            sniffed=front.window - wanted if front.once and wanted else loop.watch.sniffed,
             saved=self._autosave.path,
         )
 
@@ -186,7 +191,7 @@ class LiveSession:
         self._order(Teacher.restart)
 
     def sniff(self) -> None:
-        """Start a sniff, in clean air."""
+        """Start a sniff by hand, in clean air."""
         self._order(Teacher.restart)
 
     def waiting(self) -> list[Row]:

@@ -27,7 +27,9 @@ def _rate_line(rate: float | None) -> bytes:
 class RecordingWriter:
     """A new CSV file in `folder`, named by the first free number: 001.csv, 002.csv, ..."""
 
-    def __init__(self, folder: PathLike, channels: Sequence[str], rate: float | None = None) -> None:
+    def __init__(
+        self, folder: PathLike, channels: Sequence[str], rate: float | None = None, after: int = 0
+    ) -> None:
         self.path = Path(folder)
         self.count = 0
         self._width = len(channels)
@@ -36,7 +38,7 @@ class RecordingWriter:
             csv.writer(header, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow(channels)
         with self._writing():
             self.path.mkdir(parents=True, exist_ok=True)
-            for number in itertools.count(1):
+            for number in itertools.count(after + 1):
                 self.path = Path(folder) / f"{number:03}.csv"
                 try:
                     self._file = self.path.open("xb", buffering=0)
@@ -45,8 +47,11 @@ class RecordingWriter:
                 break
             self._write(_rate_line(rate) + header.getvalue().encode())
 
-    def append(self, frames: ArrayLike, gaps: Iterable[int] = ()) -> None:
-        """Add frames `[n, channels]` at once. `gaps` has the indices of those that follow lost ones."""
+    def append(self, frames: ArrayLike, gaps: Iterable[int] = (), stamp: str = "") -> None:
+        """Add frames `[n, channels]` at once. `gaps` has the indices of those that follow lost ones.
+
+        `stamp` is the time of day, for a comment before them.
+        """
         block = np.asarray(frames, dtype=np.float64)
         if block.size and (block.ndim != 2 or block.shape[1] != self._width):
             raise DataError(f"{self.path} has {self._width} channels, but got frames of shape {block.shape}.")
@@ -54,7 +59,7 @@ class RecordingWriter:
         for index in gaps:
             lines[index] = f"{GAP_LINE}\n{lines[index]}"
         with self._writing():
-            self._write("".join(lines).encode())
+            self._write((f"# {stamp}\n" * bool(stamp) + "".join(lines)).encode())
         self.count += len(lines)
 
     def _write(self, lines: bytes) -> None:
