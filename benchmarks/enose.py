@@ -74,6 +74,25 @@ def watching():
         print(f"| {name} | {total} | {found} | {false} | {right} | {hand} |")
 
 
+def monitored(model, log, on="int"):
+    """The shares of clean air that is not called so, and of exposures' later halves that are named rightly.
+
+    Air counts as clean from two minutes after an exposure, when the slowest sensor is most of the way back.
+    """
+    decisions = edge_rbf.predict(model, replace(log, frame_labels=None), on)
+    last, exposed = np.round(decisions.time * model.rate).astype(int) - 1, log.frame_labels != "air"
+    lately = np.convolve(exposed, np.ones(120))[last] > 0
+    later_half = exposed[last] & exposed[last - 30]
+    return np.mean(decisions.label[~lately] != "air"), np.mean((decisions.label == log.frame_labels[last])[later_half])
+
+
+def monitoring():
+    model, rows = edge_rbf.train(simulate.enose(), sensor="enose", window="20s", hop="5s"), {}
+    for name, trouble in NIGHTS.items():
+        rows[name] = np.mean([monitored(model, simulate.night(**trouble, seed=s)) for s in range(100, 110)], axis=0)
+    percent_table(["Clean air called an odour or unknown", "Odour named rightly"], rows)
+
+
 def drinks():
     """Each day alone: the means of log(1 + x) over four segments, by five shuffles of stratified 5-fold."""
     data = arrays("enose_drinks")
@@ -94,6 +113,6 @@ def drinks():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    for part in (watching, drinks):
+    for part in (watching, monitoring, drinks):
         part()
         print()

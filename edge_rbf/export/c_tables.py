@@ -189,7 +189,12 @@ def _sniff(front: SniffFront) -> _Lowered:
 
 def _sliding(front: SlidingFront) -> _Lowered:
     sums = front.channels * (1 + bool(front.baseline))
-    return _levels(front, "window", "sliding", baseline_frames=front.baseline, sums=sums, peaks=0)
+    constants, arrays, parts = _levels(front, "window", "sliding", baseline_frames=front.baseline, sums=sums, peaks=0)
+    if monitor := front.monitor:
+        constants |= {"onset_height": monitor.detector.height, "air_calm": monitor.calm, "air_strong": monitor.strong}
+        constants |= {"air_hold": monitor.hold, "air_long_hold": monitor.long_hold}
+        arrays["onset_weights"] = monitor.detector.weights.astype(np.int16)
+    return constants, arrays, parts
 
 
 _FRONTS: dict[type, Callable[[Any], _Lowered]] = {

@@ -73,6 +73,11 @@ class Front(ABC):
         """A covariance that these stretches' features will show in use, beyond that of the channels' gains."""
         return 0.0
 
+    @property
+    def follows(self) -> bool:
+        """Whether it re-zeroes itself in clean air."""
+        return False
+
     def watcher(self) -> Watcher | None:
         """What finds its sniffs in an endless stream, if it has any to find and can."""
         return None
@@ -85,12 +90,19 @@ class Front(ABC):
         """The stretches to start a stream on. No window spans a change of label, or a gap."""
         return unbroken_runs(recording)
 
+    def cut_to_follow(self, recording: Recording) -> list[Recording]:
+        """The same for a prediction, which may need more of the recording than there is to learn from."""
+        return self.cut(recording)
+
     def window_ends(self, count: int) -> Ints:
         return self.window + self.hop * np.arange(count)
 
 
 class Stream(ABC):
     """One recording's features, from its frames in pieces of any size."""
+
+    #: A monitor then keeps its first baseline, and takes nothing for clean air.
+    frozen = False
 
     def feed(self, frames: Floats) -> Floats:
         """`[window, feature]` for each window that these frames complete."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from edge_rbf.frontend.detector import MOST_TICKS
 from edge_rbf.frontend.detector_fit import Fit, fit_detector
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.levels import Levels, fit_levels, typical_frames
-from edge_rbf.frontend.slow import SniffFront
+from edge_rbf.frontend.monitor import Monitor
+from edge_rbf.frontend.slow import SlidingFront, SniffFront
 from edge_rbf.frontend.sniffs import by_labels, cut_sniffs, is_air
 from edge_rbf.limits import MAX_WINDOW
 from edge_rbf.methods.signed_log import knees
@@ -66,6 +68,32 @@ def sniff_fronts(
             SniffFront(levels, length - segments * segment, segment, segments, kind) for kind in (True, False)
         ]
     return fronts, sniffs
+
+
+def sliding_front(recordings: list[Recording], levels: Levels, window: int, hop: int, monitors: bool) -> SlidingFront:
+    baseline = max(1, window // 4)
+    if not monitors:
+        return SlidingFront(levels, window, hop, baseline)
+    if not (fit := detector_for(recordings, levels)):
+        log.info("These recordings show no clear onset after clean air, so the model must be re-zeroed by hand.")
+        return SlidingFront(levels, window, hop, baseline)
+    detector = fit.detector
+    # The detector's own idea of calm, over a window. A slow odour must not be followed as if it were drift.
+    calm = min(detector.rise * window // detector.baseline, detector.height) // 4
+    monitor = Monitor(detector, max(calm, 1), hold=-(-max(fit.exposure, window) // hop))
+    return SlidingFront(levels, window, hop, min(baseline, detector.baseline), monitor)
+
+
+def with_air(front: Front, stretches: list[Recording], label: str = "air") -> list[Recording]:
+    """A monitor's windows of clean air are all alike, so a few baselines, held still, can stand for the class."""
+    if not front.follows or any(is_air(r.label) for r in stretches):
+        return stretches
+    whole = [r for r in stretches if r.label and len(r.frames) >= front.window]
+    still = np.zeros(front.window + 3 * front.hop, np.int64)
+    return stretches + [
+        replace(r, frames=r.frames[still], label=label, columns={k: v[still] for k, v in r.columns.items()})
+        for r in whole[:: 1 + len(whole) // 8]
+    ]
 
 
 def detector_for(recordings: list[Recording], levels: Levels, window: int = MAX_WINDOW) -> Fit | None:

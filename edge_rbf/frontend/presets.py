@@ -41,6 +41,8 @@ class FrontOptions:
     #: A band-pass, in Hz.
     band: tuple[float, float] | None = None
     log: bool = True
+    #: For regression: the column or field that holds the number to predict.
+    target: str | None = None
     #: The channels lie in order round a band, so the model may follow it when it turns.
     ring: bool | None = None
 
@@ -53,10 +55,9 @@ def fit_fronts(recordings: list[Recording], rate: float | None, options: FrontOp
     for name in ("window", "hop", "mains", "features", "band", "ring"):
         if getattr(options, name) is not None and name not in SENSORS[options.sensor].options:
             raise DataError(f"--{name} does not apply to --sensor {options.sensor}.", "Leave it out.")
-    fit = {"emg": _emg, "envelope": _envelope, "enose": _enose, "audio": _audio, "table": _table}
-    if SENSORS[options.sensor].gas and not options.hop:  # A sniff's length follows from the cutting.
-        window = to_frames(options.window, rate) if options.window else None
-        return gas.sniff_fronts(recordings, gas.gas_levels(_signals(recordings), options.log), window)
+    fit = {"emg": _emg, "envelope": _envelope, "audio": _audio, "table": _table}
+    if SENSORS[options.sensor].gas:
+        return _enose(recordings, rate, options)
     runs = [run for r in recordings for run in (r.runs() if SENSORS[options.sensor].timed else [r])]
     fronts = fit[options.sensor](_signals(runs), rate, options)
     return fronts, [stretch for recording in recordings for stretch in fronts[0].cut(recording)]
@@ -113,12 +114,16 @@ def _envelope(signals: Sequence[Floats], rate: float | None, options: FrontOptio
     return [SlidingFront(fit_levels(frames, np.full(len(knee), options.log), knee), window, hop, 0)]
 
 
-def _enose(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
-    levels, usual = gas.gas_levels(signals, options.log), gas.usual_lengths(signals)
-    hop = to_frames(options.hop or "", rate)
+def _enose(recordings: list[Recording], rate: float | None, options: FrontOptions) -> Fitted:
+    levels = gas.gas_levels(_signals(recordings), options.log)
+    if not options.hop:
+        return gas.sniff_fronts(recordings, levels, to_frames(options.window, rate) if options.window else None)
+    usual = gas.usual_lengths(_signals([run for recording in recordings for run in recording.runs()]))
+    hop = to_frames(options.hop, rate)
     default = min(4 * hop, max(usual.min() // 2, hop))
     window, hop = _windows(options.window or f"{default}frames", options.hop, rate)
-    return [SlidingFront(levels, window, hop, baseline=max(1, window // 4))]
+    front = gas.sliding_front(recordings, levels, window, hop, monitors=not options.target)
+    return [front], gas.with_air(front, [part for recording in recordings for part in front.cut(recording)])
 
 
 def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:

@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Ints
-from edge_rbf.frontend.cutting import unbroken_runs
+from edge_rbf.arrays import Floats, Ints, Texts
+from edge_rbf.frontend.cutting import unbroken, unbroken_runs
 from edge_rbf.frontend.detector import Detector, Watcher, frames_from
 from edge_rbf.frontend.front import Front, Stream
 from edge_rbf.frontend.levels import Levels
+from edge_rbf.frontend.monitor import Air, Monitor
 from edge_rbf.frontend.sampling import Sampling
-from edge_rbf.frontend.sniffs import cut_sniffs
+from edge_rbf.frontend.sniffs import cut_sniffs, is_air
 from edge_rbf.frontend.windows import Windows, require_windows
 from edge_rbf.limits import MAX_WINDOW, require
 from edge_rbf.recordings.recording import Recording
@@ -95,7 +96,7 @@ class TableFront(LevelFront):
         return TableStream(arithmetic)
 
 
-@dataclass(frozen=True)
+@dataclass
 class TableStream(Stream):
     arithmetic: Arithmetic
 
@@ -202,38 +203,79 @@ class SlidingFront(LevelFront):
     """Each channel's mean level over a window.
 
     With a baseline, taken over that many first frames, the features are the baseline, the mean relative
-    to it, and the rise across the window.
+    to it, and the rise across the window. With a monitor the baseline follows the air, and so says nothing:
+    it is given as 0, as is every feature in clean air.
     """
 
     window: int
     hop: int
     baseline: int
+    monitor: Monitor | None = None
 
     def __post_init__(self) -> None:
         require_windows(self.window, self.hop)
         require(0 <= self.baseline <= self.window, "baseline")
+        require(not self.monitor or (self.baseline and len(self.monitor.detector.weights) == self.channels), "monitor")
 
     @property
     def kinds(self) -> list[str]:
         return ["baseline", "level", "rise"] if self.baseline else [""]
 
+    @property
+    def follows(self) -> bool:
+        return self.monitor is not None
+
     def doubling(self) -> Floats:
         """A level or a baseline hardly changes within a recording, and would tell which one it is."""
-        return np.pad(self.levels.doubling, (0, self.size - self.channels))
+        return np.pad(self.levels.doubling * (not self.monitor), (0, self.size - self.channels))
+
+    def narrowed(self, chosen: Ints) -> tuple[Self, Ints]:
+        monitor = self.monitor.narrowed(chosen) if self.monitor else None
+        return replace(self, levels=self.levels.narrowed(chosen), monitor=monitor), chosen
 
     def cut(self, recording: Recording) -> list[Recording]:
+        """With a monitor, an odour's recording gives only its exposures, each after a baseline of its own."""
+        if not self.monitor:
+            return self._after_air(recording, unbroken_runs(recording))
+        stretches = []
+        for run in recording.runs():
+            if not run.label or is_air(run.label):
+                stretches += unbroken(run)
+                continue
+            first = run.start - recording.start
+            led = recording.cut(max(first - self.baseline, 0), first + len(run.frames))
+            for part in self.cut_to_follow(replace(led, label=run.label, frame_labels=None)):
+                stretches += self._exposures(part)
+        return stretches
+
+    def cut_to_follow(self, recording: Recording) -> list[Recording]:
+        return self._after_air(recording, unbroken(recording)) if self.monitor else self.cut(recording)
+
+    def _after_air(self, recording: Recording, runs: list[Recording]) -> list[Recording]:
         """Each later run gets the log's first frames in front, since those are the clean air."""
         air = recording.frames[: self.baseline]
-        first, *later = unbroken_runs(recording)
-        return [first] + [
+
+        def padded(values: Texts) -> Texts:
+            return np.pad(values, (len(air), 0), "edge")
+
+        return runs[:1] + [
             replace(
                 run,
                 frames=np.concatenate([air, run.frames]),
-                columns={name: np.pad(values, (len(air), 0), "edge") for name, values in run.columns.items()},
+                frame_labels=None if run.frame_labels is None else padded(run.frame_labels),
+                columns={name: padded(values) for name, values in run.columns.items()},
                 start=run.start - len(air),
             )
-            for run in later
+            for run in runs[1:]
         ]
+
+    def _exposures(self, run: Recording) -> list[Recording]:
+        """One that is too short to tell, or that shows none, stays whole."""
+        exposed = self.stream().feed(run.frames).any(axis=1)
+        spans = np.flatnonzero(np.diff(exposed, prepend=False, append=False)).reshape(-1, 2) * self.hop
+        # Its baseline must lie within the last window of air.
+        back = max(self.hop + self.baseline - self.window, 0)
+        return [run.cut(max(first - back, 0), stop - self.hop + self.window) for first, stop in spans] or [run]
 
     def stream_in(self, arithmetic: Arithmetic) -> Stream:
         return SlidingStream(self, arithmetic)
@@ -244,6 +286,7 @@ class SlidingStream(Stream):
         self._front, self._arithmetic = front, arithmetic
         self._windows: Windows | None = None
         self._baseline = np.empty((0, front.channels))
+        self._air = Air()
 
     def gap(self) -> None:
         """The air may not be clean now, so the baseline stays."""
@@ -261,9 +304,16 @@ class SlidingStream(Stream):
         means = divide(self._windows.reduce(span[:, 1:]), front.window)
         if not front.baseline:
             return means
-        baseline = np.broadcast_to(divide(self._baseline.sum(axis=0), front.baseline), means.shape)
-        rises = (span[:, front.window :: front.hop] - span[:, : -front.window : front.hop]).T
-        return _held(np.hstack([baseline, means - baseline, rises]))
+        baseline = divide(self._baseline.sum(axis=0), front.baseline)
+        lasts = span[:, front.window :: front.hop].T
+        rises = lasts - span[:, : -front.window : front.hop].T
+        if not front.monitor:
+            return _held(np.hstack([np.broadcast_to(baseline, means.shape), means - baseline, rises]))
+        clean = np.zeros(len(means), bool)
+        if not self.frozen:
+            self._air, baselines, clean = self._air.after(front.monitor, baseline, means, lasts, rises)
+            baseline, self._baseline = baselines[:-1], np.broadcast_to(baselines[-1], self._baseline.shape)
+        return _held(np.hstack([0 * means, means - baseline, rises])) * ~clean[:, None]
 
 
 def _held(features: Floats) -> Floats:

@@ -50,15 +50,15 @@ class Autosave:
         self._saved = after.memory_bytes()
         return self.path
 
-    def save_takes(self, lesson: Lesson, air: Floats) -> Path:
-        """A lesson that could not be finished, in a folder that `teach` reads. Each take follows `air`."""
+    def save_takes(self, lesson: Lesson, airs: dict[int, Floats]) -> Path:
+        """A lesson that could not be finished, in a folder that `teach` reads. Each take follows its own air."""
         names = (self._folder / f"{self._stem}.unfinished-{number}" for number in itertools.count(1))
         folder = next(name for name in names if not name.exists())
         model = lesson.before
-        for label, pieces in lesson.takes:
+        for index, (label, pieces) in enumerate(lesson.takes):
             if sum(map(len, pieces)) >= model.front.window:
                 with RecordingWriter(folder / folder_name(label), model.channels, model.rate) as writer:
-                    writer.append(np.concatenate([air, *pieces]))
+                    writer.append(np.concatenate([airs[index], *pieces]))
         return folder
 
     def _numbered(self, number: int) -> Path:

@@ -87,7 +87,7 @@ class Teacher:
                 "The recalibration %s, so it was not applied. Its recordings are in %s, for "
                 "`edge-rbf teach --recalibrate`.",
                 why,
-                self._autosave.save_takes(lesson, self.runner.air),
+                self._autosave.save_takes(lesson, self.runner.airs),
             )
 
     def recalibrate(self) -> None:

@@ -191,7 +191,7 @@ class Model:
                 "Check the units, or train again.",
                 name_of(beyond[0]),
             )
-        cut = unbroken if to_act and self.action else front.cut
+        cut = front.cut if not to_act else unbroken if self.action else front.cut_to_follow
         return long_enough([part for r in listed for part in cut(r)], front.window, front.unit)
 
     def features(self, frames: Floats) -> Floats:

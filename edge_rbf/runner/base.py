@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Schedule, require_finite
+from edge_rbf.frontend.gas import with_air
+from edge_rbf.frontend.sniffs import is_air
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.labels import require_label
 from edge_rbf.model.model import Model
@@ -180,6 +182,8 @@ class Runner(ABC):
         self._get_ready()
         forget = [forget] if isinstance(forget, str) else forget
         prepared = [] if forget and not recordings else self.model.prepare(recordings)
+        if recalibrate and (air := next(filter(is_air, self.labels), None)) and air not in forget:
+            prepared = with_air(self.model.front, prepared, air)
         self.give(prepared, recalibrate, forget)
         return self.commit()
 

@@ -44,6 +44,9 @@ class HostRunner(Runner):
     name = "the host"
     #: The frames that a sliding e-nose took for its baseline.
     air: Floats
+    #: Those of each take of the open lesson, by its index.
+    airs: dict[int, Floats]
+    _recent: Floats
 
     def __init__(self, model: Model, on: str = "float", frozen: bool = False) -> None:
         super().__init__(model)
@@ -51,6 +54,7 @@ class HostRunner(Runner):
         self._on, self._history, self._fine_drift = on, [model], 0
         self._new_stream, self._fed, self._decider = _arithmetic(model, on)
         self._air_frames = 0 if model.front.once else model.front.baseline
+        self.airs = {}
         self.restart()
 
     @property
@@ -65,9 +69,22 @@ class HostRunner(Runner):
         if missing := self._air_frames - len(self.air):
             self.air = np.concatenate([self.air, frames[:missing]])
         if (lesson := self.lesson) and lesson.label is not None:
+            self.airs[len(lesson.takes) - 1] = self.air
             windows = self._take.feed(frames)
             self._gather(lesson, windows, np.full(len(windows), lesson.label))
-        return self._stream.feed(self._fed(frames)) if decide else frames[:0]
+        features = self._stream.feed(self._fed(frames)) if decide else frames[:0]
+        if self.model.front.follows and self._on == "float":
+            self._follow_air(frames, features)
+        return features
+
+    def _follow_air(self, frames: Floats, features: Floats) -> None:
+        """A monitor's baseline moves on, so `air` becomes the start of its latest window of clean air."""
+        front, wanted = self.model.front, self.schedule.wanted or 0
+        recent = np.concatenate([self._recent, frames])
+        for window in np.flatnonzero(~features.any(axis=1))[-1:].tolist():
+            start = len(self._recent) + wanted + window * front.hop - front.window
+            self.air = recent[start : start + front.baseline]
+        self._recent = recent[-front.window :]
 
     def _decide(self, windows: NDArray[Any]) -> Raw:
         if self._wearing:
@@ -89,7 +106,8 @@ class HostRunner(Runner):
     def restart(self) -> None:
         super().restart()
         self._stream, self._take = self._new_stream(), self._new_stream()
-        self.air = np.empty((0, len(self.model.channels)))
+        self._stream.frozen = self.frozen
+        self.air = self._recent = np.empty((0, len(self.model.channels)))
         model, arithmetic = (
             self.lesson.before if self.lesson else self.model,
             INTEGER if self._on == "int" else FLOAT,
@@ -111,6 +129,7 @@ class HostRunner(Runner):
                 f"{self._on} only predicts.",
                 "Teach in float, or in a board's integers with --on emulated:native.",
             )
+        self.airs = {}
         if forget:
             self._relearned(lesson.before)
 

@@ -143,6 +143,8 @@ ERBF_PUBLIC void erbf_freeze(erbf_t *state, bool frozen) {
         state->frozen = frozen;
         erbf_band_restart(state);
     }
+#elif defined(ERBF_AIR_CALM)
+    state->front.frozen = frozen;
 #else
     (void)state;
     (void)frozen;

@@ -3,7 +3,11 @@
 #define ERBF_NO_WINDOW ERBF_INT32_MAX /* as a novelty: there was nothing to decide on */
 
 static inline void erbf_front_restart(erbf_front_t *front) {
+#ifdef ERBF_AIR_CALM
+    erbf_clear(front, offsetof(erbf_front_t, frozen));
+#else
     erbf_clear(front, sizeof *front);
+#endif
     erbf_front_start(front);
 }
 

@@ -5,4 +5,10 @@ typedef struct {
     int16_t last[ERBF_CHANNELS];
     uint16_t baseline_frames;
 #endif
+#ifdef ERBF_AIR_CALM
+    int32_t peak;   /* the highest response of the exposure under way, or 0 in clean air */
+    int32_t steady; /* windows of it that did not rise */
+    bool settled;   /* it has re-zeroed, so a heater has warmed up */
+    bool frozen;    /* last, since a restart keeps it */
+#endif
 } erbf_front_t;
