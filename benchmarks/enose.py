@@ -93,6 +93,55 @@ def monitoring():
     percent_table(["Clean air called an odour or unknown", "Odour named rightly"], rows)
 
 
+def _gas(chosen):
+    data = arrays("gas_drift")
+    ppm = {"ppm": data["concentration"][chosen].astype(str)}
+    return Recording(data["x"][chosen], frame_labels=data["class_names"][data["y"][chosen]], columns=ppm)
+
+
+def _amount_error(model, rows):
+    """The median error of the amounts that are given, and the share that are."""
+    said = edge_rbf.predict(model, rows, "int").amount
+    errors = np.abs(said / rows.columns["ppm"].astype(float) - 1)[~np.isnan(said)]
+    return np.median(errors) if len(errors) else np.nan, np.mean(~np.isnan(said))
+
+
+def drifting(seeds=5):
+    """Train on batch 1, and recalibrate on a board with five samples a gas of each later batch in turn.
+
+    Returns the accuracy before and after each recalibration, and the amounts' error and share after and before.
+    """
+    data = arrays("gas_drift")
+    y, batch = data["class_names"][data["y"]], data["batch"]
+    first, scores = edge_rbf.train(_gas(batch == 1), sensor="table", amount="ppm"), []
+    for seed in range(seeds):
+        random = np.random.default_rng(seed)
+        with edge_rbf.connect("emulated:native", first) as board:
+            for number in range(2, 11):
+                gases = np.unique(y[batch == number])
+                drawn = np.ravel([random.choice(np.flatnonzero((batch == number) & (y == g)), 5, False) for g in gases])
+                rest, before = np.setdiff1d(np.flatnonzero(batch == number), drawn), board.model
+                board.teach(_gas(drawn), True, [label for label in before.labels if label not in gases])
+                known = _gas(rest[np.isin(y[rest], before.labels)])
+                row = [edge_rbf.evaluate(*pair, "int").accuracy for pair in ((before, known), (board.model, _gas(rest)))]
+                measured = not np.isnan(data["concentration"][rest]).any()
+                for model in (board.model, before):
+                    row += _amount_error(model, _gas(rest)) if measured else [np.nan] * 2
+                scores.append(row)
+    return np.nanmean(scores, axis=0)
+
+
+def amounts():
+    measured = ~np.isnan(arrays("gas_drift")["concentration"])
+    quarter = np.random.default_rng(0).random(len(measured)) < 0.25
+    model = edge_rbf.train(_gas(measured & ~quarter), sensor="table", amount="ppm")
+    scores = drifting()
+    rows = {"A random quarter": _amount_error(model, _gas(measured & quarter))}
+    rows |= {"After drift, and five samples a gas": scores[2:4], "After drift, before those": scores[4:]}
+    percent_table(["Median error", "Given"], rows)
+    percent_table(["Before its recalibration", "After it"], {"A gas batch, named rightly": scores[:2]})
+
+
 def drinks():
     """Each day alone: the means of log(1 + x) over four segments, by five shuffles of stratified 5-fold."""
     data = arrays("enose_drinks")
@@ -113,6 +162,6 @@ def drinks():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    for part in (watching, monitoring, drinks):
+    for part in (watching, monitoring, amounts, drinks):
         part()
         print()

@@ -35,6 +35,7 @@ _PUBLIC = {
     "threshold": "a greater erbf_novelty is unknown",
     "drift_alarm": "a greater erbf_drift calls for a recalibration",
     "value_decimals": "of erbf_value",
+    "amount_decimals": "of erbf_amount",
     "can_learn": "1 if this kind of classifier learns on a board",
     "has_action": "1 if erbf_action can give one",
     "has_faults": "1 if it names bad channels, and does without them",

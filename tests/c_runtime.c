@@ -16,6 +16,10 @@ void freeze(int frozen) {
     erbf_freeze(&state, frozen);
 }
 
+int32_t amount(void) {
+    return erbf_amount(&state);
+}
+
 void samples(const double *values, int count, int32_t *out) {
     for (int i = 0; i < count; i++) {
         out[i] = erbf_sample(i % ERBF_CHANNELS, (erbf_reading_t)values[i]);

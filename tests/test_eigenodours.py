@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
-from edge_rbf import EigenOdours
+from edge_rbf import EigenOdours, Recording, train
 from edge_rbf.errors import DataError
 
 
@@ -71,6 +71,13 @@ def test_default_axes_are_those_of_scikit_learns_shrunk_scatter(samples, sensors
     expected = scale(X @ linalg.eigh(np.cov(means.T), within)[1][:, :-4:-1])
     found = EigenOdours(normalize=False).fit(X, y).transform(X)
     np.testing.assert_allclose(found * np.sign(found[0] * expected[0]), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("classifier", "dims", "kept"), [("svm", 12, 4), ("vebf", 30, 8), ("svm", 3, 3)])
+def test_train_says_when_it_cannot_give_the_dims(classifier, dims, kept, caplog):
+    X, y = odours(100, 8, 5, strength=2)
+    model = train(Recording(X, frame_labels=y), sensor="table", classifier=classifier, dims=dims)
+    assert model.head.dims == kept and (f"--dims {dims}" in caplog.text) == (dims != kept)
 
 
 def test_singular_scatter_and_constant_columns():

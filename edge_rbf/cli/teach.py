@@ -41,7 +41,8 @@ def command(
     require_output(output, is_model=True)
     model = load(model_path)
     model.learner()
-    taught = teach(model, reading.read(data, model) if data else (), on, recalibrate, forget)
+    keep = [model.amounts.name] if model.amounts else []
+    taught = teach(model, reading.read(data, model, keep) if data else (), on, recalibrate, forget)
     try:
         taught.save(output)
     except EdgeRbfError as error:

@@ -75,5 +75,5 @@ def read_for_training(
     from edge_rbf.training.options import TrainOptions
 
     options = TrainOptions.of(keep_environment=bool(reading.channels), **given)
-    keep = [options.target, None if options.group == "recording" else options.group]
+    keep = [options.target, options.amount, None if options.group == "recording" else options.group]
     return reading.read(data, keep=[name for name in keep if name]), options

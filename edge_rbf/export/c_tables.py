@@ -16,6 +16,7 @@ from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFr
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LABEL_BYTES
 from edge_rbf.model.channel_limits import reading_features, strike_limit
+from edge_rbf.model.amount import MARGIN
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.memory import joined
 from edge_rbf.model.model import Model
@@ -31,6 +32,7 @@ def tables(model: Model) -> Tables:
     head_constants, head_arrays, head_parts = integer_head(model.head).tables()
     band_constants, band_arrays, band_parts = band_tables(model)
     limit_constants, limit_arrays = _limits(model) if model.learns else ({}, {})
+    amount_constants, amount_arrays = _amounts(model)
     constants = {
         "channels": len(model.channels),
         "window": front.window,
@@ -60,6 +62,7 @@ def tables(model: Model) -> Tables:
         **limit_constants,
         **front_constants,
         **head_constants,
+        **amount_constants,
         **band_constants,
     }
     arrays = {
@@ -77,6 +80,7 @@ def tables(model: Model) -> Tables:
         "fixed_names": np.frombuffer(joined(model.labels), np.uint8),
         **limit_arrays,
         **head_arrays,
+        **amount_arrays,
         **band_arrays,
     }
     parts = (
@@ -90,6 +94,7 @@ def tables(model: Model) -> Tables:
         *head_parts,
         *band_parts,
         "predict",
+        "amount",
         "vote",
     )
     return Tables(
@@ -118,6 +123,18 @@ def _limits(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     if constants["watches_repeats"] or model.front.once:
         arrays["restless"] = limits.restless.astype(np.uint8)
     return constants, arrays
+
+
+def _amounts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    if not (amounts := model.amounts):
+        return {}, {}
+    constants = {"amount_decimals": amounts.decimals, "amount_shift": amounts.shift, "amount_margin": MARGIN}
+    return constants, {
+        "amount_weights": even(amounts.weights),
+        "amount_bias": amounts.bias.astype(np.int32),
+        "fixed_amount_row": amounts.rows(model.learner()).astype(np.uint8),
+        "fixed_amount_lines": np.frombuffer(model.learner().amount_lines.tobytes(), np.uint8),
+    }
 
 
 def _waveform(front: WaveformFront) -> _Lowered:

@@ -73,4 +73,7 @@ def classify(model: Model, projected: Ints, features: Ints) -> tuple[Raw, Ints]:
     confidence = (255 * mine + total // 2) // total
     strength = model.strength_of(features.astype(np.float64)).astype(np.int64)
     value = costs[:, 0] if model.target else np.zeros_like(nearest)
-    return Raw.alone(nearest, novelty > model.threshold, novelty, confidence, strength, value), costs
+    unknown = novelty > model.threshold
+    if model.amounts:
+        value = model.amounts(model.learner(), features.astype(np.int64), nearest, unknown)
+    return Raw.alone(nearest, unknown, novelty, confidence, strength, value), costs

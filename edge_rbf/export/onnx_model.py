@@ -7,6 +7,7 @@ import numpy as np
 from onnx import TensorProto
 
 from edge_rbf.arrays import Floats
+from edge_rbf.export.onnx_amount import add_amount
 from edge_rbf.export.onnx_front import add_front
 from edge_rbf.export.onnx_frozen import add_ellipsoids, add_network
 from edge_rbf.export.onnx_graph import Graph
@@ -44,6 +45,8 @@ def to_onnx(model: Model, int8: bool = False, after_features: bool = False) -> b
         label = graph("Gather", head.unit_labels, label)
         probabilities = graph("MatMul", probabilities, np.eye(classes)[head.unit_labels])
 
+    if model.amounts:
+        graph.output("amount", add_amount(graph, model, model.amounts, features, label, novelty), ["decisions"])
     graph.output("label", label, ["decisions"], TensorProto.INT64)
     graph.output("novelty", novelty, ["decisions"])
     graph.output("probabilities", probabilities, ["decisions", classes])

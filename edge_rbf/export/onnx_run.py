@@ -8,6 +8,7 @@ from edge_rbf.arrays import Floats
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Stream
 from edge_rbf.frontend.windows import pieces
+from edge_rbf.model.amount import NO_AMOUNT
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import NEVER_UNKNOWN, Model
@@ -41,13 +42,16 @@ class OnnxStream(Stream):
             self._carried = {"state": found["next_state"]} if "next_state" in found else {}
             nearest, zeros = found["label"], np.zeros(len(found["label"]))
             confidence = found["probabilities"][np.arange(len(nearest)), nearest]
-            optional = [found.get(name, zeros) for name in ("strength", "value")]
+            optional: list[Any] = [found.get("strength", zeros), found.get("value", found.get("amount", zeros))]
             rows.append(np.column_stack([nearest, found["novelty"], confidence, *optional]))
         return np.concatenate(rows)
 
 
 def decide(model: Model, rows: Floats) -> Raw:
-    nearest, novelty, *others = (rows * [1, COST_ONE, 255, 255, 10.0 ** (model.value_decimals or 0)]).T
+    decimals = model.amounts.decimals if model.amounts else model.value_decimals or 0
+    nearest, novelty, *others = (rows * [1, COST_ONE, 255, 255, 10.0**decimals]).T
+    if model.amounts:
+        others[-1] = np.nan_to_num(others[-1], nan=NO_AMOUNT)
     return Raw.alone(
         nearest.astype(np.int64), np.minimum(novelty, NEVER_UNKNOWN) > model.threshold, novelty, *others
     )

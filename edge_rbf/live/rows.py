@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from edge_rbf.model.amount import NO_AMOUNT
 from edge_rbf.model.decisions import Decisions, Raw, require_vote, vote
 from edge_rbf.model.model import Model
 from edge_rbf.runner.base import Answers
@@ -34,7 +37,9 @@ class Rows:
             ballots = Raw.joined([self._earlier, raw])
             self._earlier = Raw(*(values[-self._votes :] for values in vars(ballots).values()))
             nearest, unknown = vote(ballots.nearest, ballots.unknown, 0 * ballots.nearest, self._votes)
-            raw = replace(raw, nearest=nearest[-count:], unknown=unknown[-count:])
+            nearest, unknown = nearest[-count:], unknown[-count:]
+            value = np.where((nearest == raw.nearest) & ~unknown, raw.value, NO_AMOUNT)  # Values never vote.
+            raw = replace(raw, nearest=nearest, unknown=unknown, value=value)
         columns = Decisions.at(answers.frame, raw, model, labels, self._source).columns()
         return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 

@@ -42,7 +42,8 @@ class Raw:
     confidence: NDArray[Any]
     #: 0 to 255.
     strength: NDArray[Any]
-    #: For regression: the target times 10^`Model.value_decimals`. Otherwise 0.
+    #: For regression: the target times 10^`Model.value_decimals`. With amounts: likewise, or NO_AMOUNT.
+    #: Otherwise 0.
     value: NDArray[Any]
     #: What a muscle sensor's stream has worked out: a class or NO_ACTION, 0 to 255, a bit a channel, and a turn.
     action: Ints
@@ -95,6 +96,8 @@ class Decisions:
     mirrored: Flags | None = None
     #: The recording's own label at the end of each window.
     cue: Texts | None = None
+    #: With `--amount`: how much there is of the class, or NaN.
+    amount: Floats | None = None
 
     @classmethod
     def of(
@@ -143,6 +146,7 @@ class Decisions:
             faults=_named(raw.faults, model.channels) if model.electrodes else None,
             turn=turn,
             mirrored=mirrored,
+            amount=np.where(raw.value < 0, np.nan, raw.value / 10.0**model.amounts.decimals) if model.amounts else None,
         )
 
     def without_stream(self) -> "Decisions":
@@ -161,7 +165,9 @@ class Decisions:
         require_vote(size, self.value is not None)
         names, codes = np.unique(self.nearest, return_inverse=True)
         winners, unknown = vote(codes, self.unknown, self.recording, size)
-        return replace(self, nearest=names[winners], unknown=unknown)
+        same = (winners == codes) & ~unknown  # An amount is of the window's own class.
+        amount = None if self.amount is None else np.where(same, self.amount, np.nan)
+        return replace(self, nearest=names[winners], unknown=unknown, amount=amount)
 
     def columns(self) -> dict[str, list[Any]]:
         """What `predict` prints, rounded as it prints it."""
@@ -179,6 +185,7 @@ class Decisions:
             "faults": self.faults,
             "turn": self.turn,
             "mirrored": None if self.mirrored is None else self.mirrored.astype(np.int64),
+            "amount": None if self.amount is None else _rounded(self.amount),
         }
         return {name: values.tolist() for name, values in columns.items() if values is not None}
 
@@ -201,6 +208,11 @@ def _labels(front: Front, recording: Recording, count: int) -> tuple[Texts, Text
         return (same := np.full(count, recording.label or "")), same
     last, run = front.window_ends(count) - 1, np.cumsum(np.append(0, labels[1:] != labels[:-1]))
     return labels[last], np.where(run[last] == run[last - front.window + 1], labels[last], "")
+
+
+def _rounded(amounts: Floats) -> NDArray[np.object_]:
+    """None is an empty cell, and null in JSON."""
+    return np.array([float(f"{a:.4g}") if a >= 0 else None for a in amounts.tolist()], dtype=object)
 
 
 def _named(faults: Ints, channels: tuple[str, ...]) -> Texts:

@@ -15,6 +15,11 @@ from edge_rbf.model.projection import POINT_ONE
 TAUGHT_NAME = 255
 _MAX_TRACE = 2**30
 MAX_LEVEL_SHIFT = 2**25
+#: The runtime's erbf_amount_line_t.
+AMOUNT_LINE = np.dtype(
+    [("products", "<i4"), ("squares", "<i4")]
+    + [(name, "<i2") for name in ("estimate", "truth", "low", "high", "count", "unused")]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,8 @@ class MemoryLayout:
     quiet_class: int | None = None
     #: How much louder than it the other classes were in training, on average.
     usual_level: int | None = None
+    #: True if it also holds a line for each class's amount.
+    amounts: bool | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.dims <= MAX_DIMS and 0 <= self.name_room <= 4096, "size")
@@ -47,6 +54,7 @@ class MemoryLayout:
         fields: list[Any] = [
             ("scatter", "<i4", (shapes, self.dims * (self.dims + 1) // 2)),
             *[("level_shift", "<i4")] * (self.quiet_class is not None),
+            *[("amount_lines", AMOUNT_LINE, (self.max_classes,))] * bool(self.amounts),
             ("centre", "<i2", (self.slots, self.dims + self.dims % 2)),
             ("weight", "<u2", (shapes,)),
             ("count", "<u2", (self.slots,)),
@@ -114,6 +122,7 @@ class MemoryLayout:
         name_index: list[int],
         turn: int = 0,
         level_shift: float = 0,
+        amount_lines: Any = None,
     ) -> bytes:
         """`name_index` says of each label which trained one it is, or that it was taught."""
         record: Any = np.zeros((), self.dtype)
@@ -125,6 +134,8 @@ class MemoryLayout:
         record["weight"], record["count"], record["label"] = neurons.weights, neurons.counts, neurons.labels
         if self.quiet_class is not None:
             record["level_shift"] = np.clip(round(level_shift), -MAX_LEVEL_SHIFT, MAX_LEVEL_SHIFT - 1)
+        if self.amounts and amount_lines is not None:
+            record["amount_lines"][: len(amount_lines)] = amount_lines
         record["neurons"], record["classes"] = neurons.used, len(labels)
         record["name_index"][: len(labels)] = name_index
         if self.ring:

@@ -20,6 +20,7 @@ from edge_rbf.methods.discriminant import class_probabilities
 from edge_rbf.model import codec, preparation
 from edge_rbf.model.action import ActionRule
 from edge_rbf.model.channel_limits import ChannelLimits
+from edge_rbf.model.amount import Amounts
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.electrodes import Electrodes
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead
@@ -71,6 +72,8 @@ class Model:
     ring: Ring | None = None
     #: Only a model that learns has them, and not if it was trained before they were stored.
     limits: ChannelLimits | None = None
+    #: With `--amount`. The lines that correct it are in the head's memory.
+    amounts: Amounts | None = None
 
     def __post_init__(self) -> None:
         require(self.sensor in SENSORS, "sensor")
@@ -86,6 +89,10 @@ class Model:
         if strength := self.strength:
             require(0 <= strength.first <= self.front.size - len(self.channels), "strength")
             require(abs(strength.low) < 2**24 and 0 < strength.span < 2**24, "strength")
+        require(bool(self.amounts) == bool(self.learns and self.learner().layout.amounts), "amount")
+        if self.amounts:
+            shape = (len(self.learner().layout.trained_labels) + 1, self.front.size)
+            require(self.amounts.weights.shape == shape, "amount")
         channels = len(self.channels)
         if self.action:
             require(self.front.streaming and not self.target, "action")
@@ -171,8 +178,9 @@ class Model:
 
         Actions must not know where a label changes, so `to_act` a model that has them cuts only at gaps.
         """
-        if self.target:
-            recordings = [with_target(r, self.target, self.sensor) for r in preparation.listed(recordings)]
+        if name := self.target or (self.amounts.name if self.amounts else None):
+            given = preparation.listed(recordings)
+            recordings = [with_target(r, name, self.sensor, keep_labels=not self.target) for r in given]
         listed = [match_channels(r, self.channels) for r in preparation.as_list(recordings)]
         listed = preparation.by_file_names(listed, self.labels)
         for rate in {
@@ -215,6 +223,8 @@ class Model:
         confidence = chances[np.arange(len(points)), nearest] * 255
         unknown = np.minimum(novelty, NEVER_UNKNOWN) > self.threshold
         value = costs[:, 0] * COST_ONE if self.target else np.zeros(len(points))
+        if self.amounts:
+            value = self.amounts(self.learner(), features, nearest, unknown)
         return Raw.alone(nearest, unknown, novelty, confidence, self.strength_of(features), value), costs
 
     def strength_of(self, features: Floats) -> Floats:

@@ -18,7 +18,7 @@ KINDS: dict[Any, dict[str, type]] = {
 #: what older files hold for it.
 _FIELDS = {
     "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals "
-    "action electrodes ring limits",
+    "action electrodes ring limits amounts",
     "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring trim_bits",
     "TableFront": "levels",
     "SniffFront": "levels baseline segment segments relative detector",
@@ -31,7 +31,8 @@ _FIELDS = {
     "Projection": "weights bias shift",
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory",
     "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring "
-    "quiet_class usual_level",
+    "quiet_class usual_level amounts",
+    "Amounts": "name decimals weights bias shift",
     "NetworkHead": "labels unit_labels hidden weights shift bias",
     "Gaussians": "centres gain",
     "EllipsoidHead": "labels unit_labels centres axes shifts",

@@ -37,6 +37,8 @@ def summary(model: Model) -> dict[str, Any]:
         facts["band"] = in_words(model.turn, len(model.channels))
     if isinstance(head, NetworkHead):
         facts["neurons"] = len(head.hidden.centres) if head.hidden else 0
+    if model.amounts:
+        facts |= {"amount": model.amounts.name, "amount_decimals": model.amounts.decimals}
     if model.target:
         facts |= {"target": model.target, "value_decimals": model.value_decimals}
     if isinstance(head, VebfHead):

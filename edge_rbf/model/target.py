@@ -38,7 +38,7 @@ class Target:
         return cls(values, decimals)
 
 
-def with_target(recording: Recording, name: str, sensor: str, needed: bool = False) -> Recording:
+def with_target(recording: Recording, name: str, sensor: str, needed: bool = False, keep_labels: bool = False) -> Recording:
     """The recording with the target among its `columns` under `name`, if it has one, and not as a channel."""
     columns: dict[str, Any] = {**recording.fields, **recording.columns}
     if (place := find_by_name(recording.channels, [name])) is not None:
@@ -56,11 +56,11 @@ def with_target(recording: Recording, name: str, sensor: str, needed: bool = Fal
         )
     elif needed:
         raise DataError(
-            f"{name_of(recording)} has no column or field {name!r} to take the target from. "
+            f"{name_of(recording)} has no column or field {name!r} to take the numbers from. "
             f"It has {listing([*columns, *recording.channels])}."
         )
     # Labels only mark an e-nose's exposures. Any other stream is not cut where they change.
-    return recording if SENSORS[sensor].gas else replace(recording, frame_labels=None)
+    return recording if keep_labels or SENSORS[sensor].gas else replace(recording, frame_labels=None)
 
 
 def window_values(recording: Recording, name: str, front: Front, count: int) -> Floats:

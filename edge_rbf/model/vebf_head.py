@@ -13,7 +13,7 @@ from edge_rbf.methods.discriminant import Discriminant
 from edge_rbf.methods.harm import keep_knowledge, moved_too_far
 from edge_rbf.methods.neurons import MIN_RIDGE, STALE, Neurons, Rule
 from edge_rbf.model.head import COST_ONE
-from edge_rbf.model.memory import TAUGHT_NAME, MemoryLayout, joined
+from edge_rbf.model.memory import AMOUNT_LINE, TAUGHT_NAME, MemoryLayout, joined
 from edge_rbf.model.projection import POINT_ONE
 
 EFFORT_STEP = 1.5  # Novelty forgives a contraction that is firmer by this factor,
@@ -86,6 +86,21 @@ class VebfHead:
         record["turn"] = turn
         return replace(self, memory=record.tobytes())
 
+    @property
+    def amount_lines(self) -> Any:
+        """One for each class that there is room for, or none."""
+        return self.record["amount_lines"] if self.layout.amounts else np.zeros(0, AMOUNT_LINE)
+
+    def with_amount_lines(self, lines: Any) -> "VebfHead":
+        record = np.frombuffer(self.memory, self.layout.dtype).copy()
+        record["amount_lines"] = lines
+        return replace(self, memory=record.tobytes())
+
+    def with_room_for_amounts(self) -> "VebfHead":
+        """For training."""
+        layout = replace(self.layout, amounts=True)
+        return replace(self, layout=layout, memory=layout.pack(self.neurons(), *self._extended(())))
+
     @cached_property
     def rule(self) -> Rule:
         ridge, floor = self.ridge / COST_ONE, self.variance_floor / COST_ONE
@@ -148,7 +163,7 @@ class VebfHead:
         # A taught class has no say in the shared covariance, so that to forget it takes back all that it did.
         shaping = (np.array(index) != TAUGHT_NAME) | recalibrate
         learn(neurons, self.rule, points, labels, np.full(len(names), STALE * recalibrate, np.int64), shaping)
-        return replace(self, memory=self.layout.pack(neurons, names, index, self.turn, shift))
+        return replace(self, memory=self.layout.pack(neurons, names, index, self.turn, shift, self.amount_lines))
 
     def settled(self, before: "VebfHead", given: list[int], recalibrate: bool) -> "VebfHead | None":
         """As it is to be kept after a lesson of the classes `given`. None if that would harm the others."""
@@ -168,7 +183,7 @@ class VebfHead:
             new.share_covariance_of(old)
         if partial and moved_too_far(old, new, taught, left_out, self.effort / POINT_ONE):
             return None
-        return replace(self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift))
+        return replace(self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift, self.amount_lines))
 
     def without(self, label: int) -> "VebfHead":
         neurons = self.neurons()
@@ -181,10 +196,11 @@ class VebfHead:
         kept.labels -= kept.labels > label
         labels, index = self._extended(())
         del index[label]
+        lines = self.amount_lines[np.arange(len(self.amount_lines)) != label]
         return replace(
             self,
             memory=self.layout.pack(
-                kept, labels[:label] + labels[label + 1 :], index, self.turn, self.level_shift
+                kept, labels[:label] + labels[label + 1 :], index, self.turn, self.level_shift, lines
             ),
         )
 

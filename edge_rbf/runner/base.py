@@ -1,6 +1,7 @@
 """The one way in for frames and lessons. The host's runner and a board's fill in its abstract methods."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from edge_rbf.arrays import Flags, Floats, Ints
@@ -15,6 +17,7 @@ from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Schedule, require_finite
 from edge_rbf.frontend.gas import with_air
 from edge_rbf.frontend.sniffs import is_air
+from edge_rbf.model.amount import amounts_in
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.labels import require_label
 from edge_rbf.model.model import Model
@@ -105,11 +108,13 @@ class Runner(ABC):
             require_label(label, lesson.labels)
             head.require_room((*lesson.new_labels, label))
 
-    def learn_as(self, label: str | None) -> None:
+    def learn_as(self, label: str | None, amount: float = math.nan) -> None:
         """Learn the frames from now on as `label`, which may be new; or none of them."""
         lesson = self._open_lesson()
         if label is not None:
             self.require_teachable(label)
+        if self.model.amounts:
+            lesson.amount = int(self.model.amounts.whole(np.array(amount)))
         self._learn_as(lesson, label)
         if label is not None:
             lesson.new_labels += (label,) * (label not in lesson.labels)
@@ -143,6 +148,10 @@ class Runner(ABC):
                 "A recalibration needs every class to start afresh. Without %s, this one only added to what was known.",
                 listing(lesson.still_needed),
             )
+        if (amounts := self.model.amounts) and lesson.recalibrate:
+            counts = dict(zip(self.model.labels, self.model.learner().amount_lines["count"], strict=False))
+            if lost := [label for label in lesson.learned if not counts.get(label, 1) and not is_air(label)]:
+                log.warning("The lesson gave no %s for %s, so there is none until one does.", amounts.name, listing(lost))
         return Taught(lesson.learned.total(), refused)
 
     def abort(self) -> None:
@@ -223,9 +232,16 @@ class Runner(ABC):
 
     def _replay(self, recording: Recording) -> None:
         for run in recording.runs():
-            self.restart()
-            self.learn_as(run.label)
-            self._advance(run.frames, decide=False)
+            amounts = self._amounts_in(run)
+            # Only a table's rows have an amount each.
+            for amount, frames in zip(amounts.tolist(), np.split(run.frames, len(amounts)), strict=True):
+                self.restart()
+                self.learn_as(run.label, amount)
+                self._advance(frames, decide=False)
+
+    def _amounts_in(self, recording: Recording) -> Floats:
+        model = self.model
+        return amounts_in(recording, model.amounts.name, model.front) if model.amounts else np.array([np.nan])
 
     def _advance(self, frames: Floats, decide: bool = True) -> tuple[NDArray[Any], Ints]:
         require_finite(frames)

@@ -149,7 +149,8 @@ class BoardRunner(Runner):
             if label is not None and label not in lesson.labels:
                 self._add_class(label)
             index = -1 if label is None else (*lesson.labels, label).index(label)
-            learned, refused, frames = self.connection.ask(Command.LEARN, struct.pack("<h", index), "<III")
+            request = struct.pack("<hi", index, lesson.amount)[: 6 if self.model.amounts else 2]
+            learned, refused, frames = self.connection.ask(Command.LEARN, request, "<III")
         if lesson.label is not None:
             lesson.learned[lesson.label] += learned - lesson.learned.total()
             lesson.refused[lesson.label] += refused - lesson.refused.total()

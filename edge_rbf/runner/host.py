@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_rbf.arrays import Flags, Floats, Texts
+from edge_rbf.arrays import Flags, Floats, Ints, Texts
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Stream
 from edge_rbf.model.channel_limits import strike_limit, struck_out, takes_of
+from edge_rbf.model.amount import NO_AMOUNT
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_LIMIT
@@ -71,7 +72,7 @@ class HostRunner(Runner):
         if (lesson := self.lesson) and lesson.label is not None:
             self.airs[len(lesson.takes) - 1] = self.air
             windows = self._take.feed(frames)
-            self._gather(lesson, windows, np.full(len(windows), lesson.label))
+            self._gather(lesson, windows, np.full(len(windows), lesson.label), lesson.amount)
         features = self._stream.feed(self._fed(frames)) if decide else frames[:0]
         if self.model.front.follows and self._on == "float":
             self._follow_air(frames, features)
@@ -144,9 +145,10 @@ class HostRunner(Runner):
         else:  # A shuffled table's label changes with every row, and a call for each would be slow.
             lesson = self._open_lesson()
             lesson.takes += [(label, [frames]) for label, frames in takes_of(recording)]
-            self._gather(lesson, self.model.features(recording.frames), recording.frame_labels)
+            amounts = self.model.amounts.whole(self._amounts_in(recording)) if self.model.amounts else NO_AMOUNT
+            self._gather(lesson, self.model.features(recording.frames), recording.frame_labels, amounts)
 
-    def _gather(self, lesson: Lesson, windows: NDArray[Any], labels: Texts) -> None:
+    def _gather(self, lesson: Lesson, windows: NDArray[Any], labels: Texts, amounts: Ints | int) -> None:
         if self._wearing and len(windows):
             lesson.turn = self._wearing.turn
             self._relearned(lesson.before, lesson.turn)
@@ -156,6 +158,8 @@ class HostRunner(Runner):
         lesson.learned.update(labels[usable].tolist())
         lesson.refused.update(labels[~usable].tolist())
         lesson.features.append(windows)
+        if self.model.amounts:
+            lesson.measured.append((windows[usable], np.broadcast_to(amounts, len(windows))[usable]))
         lesson.points.append((points[usable], self.model.levels(windows[usable]), labels[usable]))
 
     def _out_of_limits(self, lesson: Lesson) -> Flags:
@@ -170,6 +174,9 @@ class HostRunner(Runner):
         names, codes = np.unique(labels, return_inverse=True)
         indices = np.array([lesson.labels.index(name) for name in names.tolist()])[codes]
         head = lesson.before.learner().learned(points, levels, indices, lesson.new_labels, lesson.recalibrate)
+        if self.model.amounts:
+            features, amounts = map(np.concatenate, zip(*lesson.measured, strict=True))
+            head = self.model.amounts.learned(head, features, indices, amounts, lesson.recalibrate)
         return replace(lesson.before, head=head.with_turn(lesson.turn))
 
     def _keep(self, lesson: Lesson, after: Model) -> None:

@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from edge_rbf.arrays import Floats, Texts
+from edge_rbf.arrays import Floats, Ints, Texts
+from edge_rbf.model.amount import NO_AMOUNT
 from edge_rbf.model.model import Model
 
 
@@ -30,6 +31,9 @@ class Lesson:
     label: str | None = None
     since: int = 0
     windows: int = 0
+    #: How much there is of it, as a board is told; and on the host, that and the features of each window in range.
+    amount: int = NO_AMOUNT
+    measured: list[tuple[Floats, Ints]] = field(default_factory=list)
     #: The frames that were fed as each class, in stretches with no gap.
     takes: list[tuple[str, list[Floats]]] = field(default_factory=list)
     #: On the host, which learns only at the end: the windows so far; and those in range, projected, with their levels

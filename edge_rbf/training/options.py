@@ -24,6 +24,7 @@ TAKEN_BY = {
     "spare_classes": ("vebf",),
     "neurons": ("vebf", "rbf"),
     "target": ("rbf",),
+    "amount": ("vebf",),
     "ring": ("vebf",),
 }
 
@@ -38,6 +39,8 @@ class TrainOptions(FrontOptions):
     classifier: str = "vebf"
     #: A column or field of numbers to predict, in place of labels.
     target: str | None = None
+    #: A column or field that says how much there is of the class.
+    amount: str | None = None
     #: Keep only this many features: measures for EMG and sound, and otherwise channels.
     select: int | None = None
     #: How to rank them: "mrmr", or each one's own "accuracy".
@@ -84,6 +87,8 @@ class TrainOptions(FrontOptions):
                 "An SVM cannot reject unknowns: it always answers with a class.",
                 "Leave out --reject, or use another --classifier.",
             )
+        if options.amount and options.sensor not in ("enose", "table"):
+            raise DataError("--amount is for --sensor enose or table.", "For a muscle, see `strength` or --target.")
         if "select_by" in given and not options.select:
             raise DataError("--select-by needs --select, to say how many features to keep.")
         return options

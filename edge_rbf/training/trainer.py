@@ -1,5 +1,6 @@
 """Training: choose the settings, fit, and calibrate on what was held out."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,15 +13,19 @@ from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.methods.cross_validation import Folds, HeldOut, fit_temperature
 from edge_rbf.model.head import Head
 from edge_rbf.model.model import Model
-from edge_rbf.model.preparation import Recordings
+from edge_rbf.model.preparation import Recordings, listed
+from edge_rbf.model.target import with_target
 from edge_rbf.training import band, calibration
 from edge_rbf.training.cues import without_transitions
+from edge_rbf.training.amounts import with_amounts
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.folds import Split, by_stretch, split
 from edge_rbf.training.for_lessons import ready_for_lessons
 from edge_rbf.training.frozen_recipes import RECIPES, Recipe
 from edge_rbf.training.options import TrainOptions
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,11 @@ class Trainer:
     def of(cls, recordings: Recordings, options: TrainOptions) -> "Trainer":
         if options.select and not options.features and SENSORS[options.sensor].hums:
             options = replace(options, features=tuple(MEASURES))
+        if name := options.amount:
+            given = listed(recordings)
+            # Recordings of clean air need none.
+            needed = not any(name in with_target(r, name, options.sensor).columns for r in given)
+            recordings = [with_target(r, name, options.sensor, needed, keep_labels=True) for r in given]
         data = make_dataset(recordings, options, options.rate, options.keep_environment, options.target)
         if len(data.names) < 2 and not data.target and options.select:
             raise DataError(
@@ -123,5 +133,10 @@ class Trainer:
             strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )
+        if name := self.options.amount:
+            model = with_amounts(model, data, data.feature_sets[recipe.settings.feature_set], name, calibrate)
+        if calibrate and self.options.dims not in (None, head.dims):
+            limit = "features" if head.dims == model.front.size else "classes and samples"
+            log.warning("These %s allow only %d axes, so --dims %d gives that many.", limit, head.dims, self.options.dims)
         features = data.feature_sets[recipe.settings.feature_set]
         return band.with_band(ready_for_lessons(model, data, features), features, data.labels, self.options)

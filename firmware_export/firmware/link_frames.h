@@ -46,7 +46,11 @@ static void link_put_decision(erbf_link_t *link, uint8_t *out) {
 #if ERBF_HAS_RING
     out[6 + 4 * ERBF_HAS_FAULTS] = model->follower.cycle.turn;
 #endif
+#ifdef ERBF_AMOUNT_DECIMALS
+    link_put(out, (uint32_t)erbf_amount(model), 4);
+#else
     link_put(out, (uint32_t)erbf_value(model), 4);
+#endif
 }
 
 static void link_skip_gap(erbf_link_t *link) {
@@ -63,7 +67,12 @@ static bool link_push(erbf_link_t *link) {
 static void link_learn_window(erbf_link_t *link) {
 #if ERBF_LEARNS
     if (link->label != ERBF_UNKNOWN) {
-        if (erbf_learn(&link->model, link->label)) {
+#ifdef ERBF_AMOUNT_DECIMALS
+        const bool learned = erbf_learn_amount(&link->model, link->label, link->amount);
+#else
+        const bool learned = erbf_learn(&link->model, link->label);
+#endif
+        if (learned) {
             link->learned++;
         } else {
             link->refused++;

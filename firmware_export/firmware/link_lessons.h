@@ -125,6 +125,13 @@ static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in,
         link_answer(link, (uint32_t)added, 2);
         return added < 0 ? LINK_REFUSED : LINK_OK;
     }
+#ifdef ERBF_AMOUNT_DECIMALS
+    link->amount = ERBF_NO_AMOUNT;
+    if (command == LINK_LEARN && size == 6u) {
+        link->amount = link_get_signed(in + 2, 4);
+        size = 2u;
+    }
+#endif
     if (size != 2u) {
         return LINK_BAD_REQUEST;
     }

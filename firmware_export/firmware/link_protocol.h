@@ -66,6 +66,9 @@ typedef struct {
     uint32_t learned; /* windows in this lesson, or bytes of a pushed memory */
     uint32_t refused;
     bool saving;
+#ifdef ERBF_AMOUNT_DECIMALS
+    int32_t amount; /* of the windows that are being learned */
+#endif
 #endif
 
 #if LINK_SENSES

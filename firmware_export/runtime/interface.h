@@ -1,4 +1,5 @@
 #define ERBF_UNKNOWN (-1)
+#define ERBF_NO_AMOUNT (-1)
 #define ERBF_NO_ACTION (-1)
 
 #if ERBF_SAMPLE_BYTES == 2
@@ -57,6 +58,8 @@ ERBF_API uint8_t erbf_strength(const erbf_t *state);
 ERBF_API uint8_t erbf_drift(const erbf_t *state);
 /* A regression model's answer, times 10^ERBF_VALUE_DECIMALS. For any other model, 0. */
 ERBF_API int32_t erbf_value(const erbf_t *state);
+/* How much there is of that class, times 10^ERBF_AMOUNT_DECIMALS. ERBF_NO_AMOUNT outside what it knows. */
+ERBF_API int32_t erbf_amount(const erbf_t *state);
 /* How many classes there are now. They are numbered from 0. */
 ERBF_API int erbf_class_count(const erbf_t *state);
 /* Copies a class's name in UTF-8, cut to `size` with its final 0, and returns its length: 0 for ERBF_UNKNOWN. */
@@ -106,6 +109,8 @@ ERBF_API int erbf_find_class(const erbf_t *state, const char *name);
 ERBF_API int erbf_add_class(erbf_t *state, const char *name);
 /* Learns the last window. False, with nothing changed, for no such class, no window, or a saturated one. */
 ERBF_API bool erbf_learn(erbf_t *state, int label);
+/* The same for a window whose amount is known, on the scale of erbf_amount. It corrects that class's amounts. */
+ERBF_API bool erbf_learn_amount(erbf_t *state, int label, int32_t amount);
 /* Says that the sensor has changed: the next sample of each class replaces that class. Teach every class. */
 ERBF_API void erbf_recalibrate(erbf_t *state);
 /* Finds the turn from the gesture that has just been held for a second. False for rest, no hold, or no ring. */

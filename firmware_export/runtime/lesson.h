@@ -88,6 +88,9 @@ ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
         lesson->misses[label] = 0;
         if (recalibrating) {
             erbf_remove_neurons(memory, label);
+#ifdef ERBF_AMOUNT_DECIMALS
+            memory->amount_lines[label].count = 0; /* The old line was for the old sensor. */
+#endif
         }
     }
     /* A taught class has no say in the shared covariance, so that to forget it takes back all that it did. */
@@ -180,6 +183,10 @@ ERBF_PUBLIC_SHARED bool erbf_forget(erbf_t *state, int label) {
     erbf_copy(state->lesson.misses + label, state->lesson.misses + label + 1, later);
     state->lesson.misses[memory->classes] = ERBF_UNTAUGHT;
     memory->name_index[memory->classes] = 0;
+#ifdef ERBF_AMOUNT_DECIMALS
+    erbf_copy(memory->amount_lines + label, memory->amount_lines + label + 1, later * sizeof memory->amount_lines[0]);
+    erbf_clear(memory->amount_lines + memory->classes, sizeof memory->amount_lines[0]);
+#endif
     state->nearest = 0;
     state->head.fresh = false;
     erbf_band_restart(state);

@@ -6,6 +6,16 @@
 #define ERBF_MIX_SIZE (ERBF_STRIDE * ERBF_STRIDE / 2)
 #define ERBF_HAS_BIAS (ERBF_OWN_PRIOR || ERBF_PRIORS)
 
+#ifdef ERBF_AMOUNT_DECIMALS
+/* What lessons have shown of one class's amounts, as logs in Q10. */
+typedef struct {
+    int32_t products, squares; /* of the samples' deviations, in Q14 */
+    int16_t estimate, truth;   /* their means */
+    int16_t low, high;         /* the range that the class has been seen in */
+    int16_t count, unused;     /* -1 as trained, and 0 if it has no amount */
+} erbf_amount_line_t;
+#endif
+
 #if ERBF_LEARNS
 /* All that has been learned. It has no padding, so its bytes are the same on every little-endian chip.
  * Whatever is not in use is zero. */
@@ -13,6 +23,9 @@ typedef struct {
     int32_t scatter[ERBF_COVARIANCES][ERBF_TRIANGLE]; /* sums of residual products: the lower triangle, by rows */
 #if ERBF_FOLLOWS_LEVEL
     int32_t level_shift; /* how much louder the quiet class is than in training */
+#endif
+#ifdef ERBF_AMOUNT_DECIMALS
+    erbf_amount_line_t amount_lines[ERBF_MAX_CLASSES];
 #endif
     int16_t centre[ERBF_SLOTS][ERBF_STRIDE];
     uint16_t weight[ERBF_COVARIANCES]; /* how many residuals each scatter holds */

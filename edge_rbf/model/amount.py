@@ -1,0 +1,122 @@
+"""How much there is of a class: a linear model of the amount's log, and a line that lessons correct it by.
+
+Logs are to base 2 and in Q10, of the amount times 10^decimals. The C twin is runtime/amount.h.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edge_rbf import fixed
+from edge_rbf.arrays import Flags, Floats, Ints
+from edge_rbf.frontend.front import Front
+from edge_rbf.limits import require, require_within
+from edge_rbf.model.labels import is_label
+from edge_rbf.model.target import MAX_DECIMALS, window_values
+from edge_rbf.model.vebf_head import VebfHead
+from edge_rbf.recordings.recording import Recording
+
+OCTAVE = 1024
+NO_AMOUNT = -1
+#: What a row's weights may add up to in size, so that no int16 features take a sum past 31 bits.
+WEIGHT_SUM = 65535
+#: An amount is given up to this far outside the range that the class has been seen in.
+MARGIN = OCTAVE // 2
+#: A line's `count` while it is as trained. At 0 the class has no amount.
+AS_TRAINED = -1
+_MOST_SAMPLES = 64
+#: The slope is 1 until the samples' sum of squares (Q14) outweighs this.
+_SLOPE_PRIOR = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Amounts:
+    """Before a line corrects it, the log is `(weights @ features >> shift) + bias`."""
+
+    #: Of the column or field that holds it.
+    name: str
+    decimals: int
+    #: A row for each trained class, and a last one for all that are taught later.
+    weights: Ints
+    bias: Ints
+    shift: int
+
+    def __post_init__(self) -> None:
+        require(is_label(self.name) and abs(self.decimals) <= MAX_DECIMALS, "amount")
+        require(self.weights.ndim == 2 and 0 <= self.shift <= 30, "amount")
+        require_within(self.weights, -32767, 32767, "amount", self.weights.shape)
+        require_within(self.bias, -(2**29), 2**29, "amount", self.weights.shape[:1])
+        require(np.abs(self.weights).sum(axis=1) <= WEIGHT_SUM, "amount")
+
+    def whole(self, amounts: Floats) -> Ints:
+        """As a board is told them. One that is missing, or too small or large to hold, is NO_AMOUNT."""
+        scaled = np.round(amounts * 10.0**self.decimals)
+        return np.where((scaled > 1) & (scaled < 2**31), scaled, NO_AMOUNT).astype(np.int64)
+
+    def rows(self, head: VebfHead) -> Ints:
+        """Each class's row of `weights`."""
+        index = head.record["name_index"][: len(head.labels)].astype(np.int64)
+        return np.asarray(np.minimum(index, len(self.weights) - 1))
+
+    def uncorrected(self, features: Any, rows: Ints) -> Any:
+        """Integer features give a board's answer."""
+        sums = np.einsum("ij,ij->i", features, self.weights[rows])
+        shifted = sums >> self.shift if sums.dtype.kind == "i" else sums / 2**self.shift - 0.5
+        return np.clip(shifted + self.bias[rows], -32768, 32767)
+
+    def __call__(self, head: VebfHead, features: Any, nearest: Ints, unknown: Flags) -> Any:
+        """Each window's amount times 10^decimals, or NO_AMOUNT."""
+        line, slopes = head.amount_lines[nearest], slopes_of(head.amount_lines)[nearest]
+        moved = (self.uncorrected(features, self.rows(head)[nearest]) - line["estimate"]) * slopes
+        whole = moved.dtype.kind == "i"
+        logs = line["truth"] + (moved >> 10 if whole else moved / OCTAVE)
+        low, high = limits_of(line)
+        given = ~unknown & (logs >= low) & (logs <= high)
+        amounts = fixed.exp2(np.clip(logs, 0, 32767) * 64) if whole else 2 ** (logs * given / OCTAVE)
+        return np.where(given, amounts, NO_AMOUNT)
+
+    def learned(self, head: VebfHead, features: Floats, labels: Ints, amounts: Ints, recalibrate: bool) -> VebfHead:
+        """`head`, which has learned these windows, with their amounts too."""
+        lines = head.amount_lines.copy()
+        if recalibrate:  # The old line was for the old sensor.
+            lines["count"][labels] = 0
+        estimates = np.round(self.uncorrected(features, self.rows(head)[labels])).astype(np.int64)
+        told = amounts != NO_AMOUNT
+        samples = (labels[told], estimates[told], fixed.log2(amounts[told]) >> 6)
+        for label, estimate, truth in zip(*(values.tolist() for values in samples), strict=True):
+            _add_sample(lines[label], estimate, truth)
+        return head.with_amount_lines(lines)
+
+
+def slopes_of(lines: Any) -> Ints:
+    """In Q10. The estimates are regressed on the amounts, so that samples of one amount leave the slope at 1."""
+    squares, products = (np.clip(lines[name], 0, 2**29).astype(np.int64) for name in ("squares", "products"))
+    ratio = fixed.log2(squares + _SLOPE_PRIOR) - fixed.log2(products + _SLOPE_PRIOR)
+    return fixed.exp2(10 * fixed.Q16 + np.clip(ratio, -2 * fixed.Q16, 2 * fixed.Q16))
+
+
+def limits_of(lines: Any) -> tuple[Ints, Ints]:
+    """The least and the greatest log that is given. A class that has no amount has none between them."""
+    low, high = (lines[name].astype(np.int64) for name in ("low", "high"))
+    return np.maximum(low - MARGIN, 0), np.where(lines["count"], np.minimum(high + MARGIN, 32767), -1)
+
+
+def _add_sample(line: Any, estimate: int, truth: int) -> None:
+    """Welford's running means and sums, which follow the latest samples once there are many."""
+    count = min(max(int(line["count"]), 0) + 1, _MOST_SAMPLES)
+    away = truth - int(line["truth"])
+    for mean, total, value in (("estimate", "products", estimate), ("truth", "squares", truth)):
+        line[mean] = int(line[mean]) + int(fixed.divide(value - int(line[mean]), count))
+        kept = int(fixed.clamp(int(line[total]), 30)) * (count > 1)
+        kept -= kept // _MOST_SAMPLES * (count == _MOST_SAMPLES)
+        line[total] = kept + (away >> 3) * ((value - int(line[mean])) >> 3)
+    line["low"] = min(line["low"], truth) if line["high"] else truth
+    line["high"], line["count"] = max(line["high"], truth), count
+
+
+def amounts_in(recording: Recording, name: str, front: Front) -> Floats:
+    """For each row of a table, or the one amount of an exposure: its largest. NaN where there is none."""
+    count = max((len(recording.frames) - front.window) // front.hop + 1, 0)
+    values = window_values(recording, name, front, count)
+    return np.fmax.reduce(values, keepdims=True, initial=np.nan) if front.streaming else values
