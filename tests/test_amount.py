@@ -93,6 +93,16 @@ def test_samples_of_one_amount_move_the_line_and_keep_its_slope():
     assert np.nanmedian(errors(replace(model, threshold=2**31 - 1), table(seed=4))) < 0.04
 
 
+@pytest.mark.parametrize("on", ["float", "emulated:native"])
+def test_a_recalibration_learns_which_way_the_sensors_drift(on):
+    plain, later = replace(trained(), head=replace(trained().head, drifts=None)), table(age=0.6, seed=4)
+    novelties = [
+        np.median(edge_rbf.teach(model, table(15, 0.3, 3), on, recalibrate=True).predict(later).novelty)
+        for model in (trained(), plain)
+    ]
+    assert novelties[0] < novelties[1] / 2
+
+
 def sniffs(seed):
     found = simulate.enose(sniffs=8, seed=seed)
     ppm = np.random.default_rng(seed).uniform(20, 100, len(found))

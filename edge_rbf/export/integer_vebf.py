@@ -7,6 +7,7 @@ import numpy as np
 from edge_rbf import fixed
 from edge_rbf.arrays import Ints
 from edge_rbf.fixed import Q16
+from edge_rbf.methods.harm import DRIFT_WEIGHT
 from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT
 from edge_rbf.model.memory import joined
 from edge_rbf.model.projection import POINT_BITS
@@ -85,6 +86,7 @@ class IntegerVebf:
             "follows_level": layout.quiet_class is not None,
             "quiet_class": layout.quiet_class or 0,
             "usual_level": layout.usual_level or 0,
+            "drift_weight": DRIFT_WEIGHT * bool(head.drifts),
             "few_samples": FEW_SAMPLES,
             "ridge_sum": int(head.ridge.sum()),
             "effort_steps": EFFORT_STEPS * bool(head.effort.any()),

@@ -14,6 +14,8 @@ SENSOR_LEEWAY = 1 / 128
 #: A gesture is never made the same way twice, so it gets more; and this many times its move along the effort.
 MUSCLE_LEEWAY = 1 / 2
 EFFORT_LEEWAY = 8
+#: How many samples a centre's move is worth.
+DRIFT_WEIGHT = 2
 
 
 def keep_knowledge(
@@ -35,6 +37,17 @@ def keep_knowledge(
             after.centres[neuron] += way * weight / (weight + count)
             after.counts[neuron] = min(weight + count, MAX_COUNT)
     return bool(votes > 0)
+
+
+def expect_drift(before: Neurons, after: Neurons, recalibrated: Flags) -> None:
+    """Add each centre's move to the shared covariance. Sensors go on drifting the way they did, so a sample that has
+    moved along there is then still near its class."""
+    from edge_rbf.methods.learning import add_residual
+
+    for neuron in np.flatnonzero(recalibrated).tolist():
+        move = before.centres[_old_self(before, after, neuron)] - after.centres[neuron]
+        for _ in range(DRIFT_WEIGHT if 0 < move @ move < FAR / 4 else 0):
+            add_residual(after, move)
 
 
 def moved_too_far(before: Neurons, after: Neurons, taught: Flags, left_out: Flags, effort: Floats) -> bool:

@@ -25,6 +25,11 @@ def learn(
     _learn(state, *settings, np.ascontiguousarray(points), labels, misses, shaping)
 
 
+def add_residual(neurons: Neurons, residual: Floats) -> None:
+    """To the shared covariance."""
+    _scatter((neurons.centres, neurons.counts, neurons.labels, neurons.scatters, neurons.weights), 0, residual, 1.0)
+
+
 @compiled()
 def _learn(
     state: _State,

@@ -10,7 +10,7 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import ModelError
 from edge_rbf.limits import require, require_within
 from edge_rbf.methods.discriminant import Discriminant
-from edge_rbf.methods.harm import keep_knowledge, moved_too_far
+from edge_rbf.methods.harm import expect_drift, keep_knowledge, moved_too_far
 from edge_rbf.methods.neurons import MIN_RIDGE, STALE, Neurons, Rule
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import AMOUNT_LINE, TAUGHT_NAME, MemoryLayout, joined
@@ -35,6 +35,8 @@ class VebfHead:
     #: How a point moves with one step of effort. All zero for a sensor that has no such thing.
     effort: Ints
     memory: bytes
+    #: True if a whole recalibration also learns which way the sensors drift.
+    drifts: bool | None = None
 
     def __post_init__(self) -> None:
         require_within(self.ridge, MIN_RIDGE * COST_ONE, COST_ONE, "ridge", (self.dims,))
@@ -181,6 +183,8 @@ class VebfHead:
             and keep_knowledge(old, new, self.rule, taught, partial, muscle)
         ):
             new.share_covariance_of(old)
+        if recalibrate and self.drifts and not partial:
+            expect_drift(old, new, taught)
         if partial and moved_too_far(old, new, taught, left_out, self.effort / POINT_ONE):
             return None
         return replace(self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift, self.amount_lines))

@@ -18,6 +18,7 @@ from edge_rbf.model.vebf_head import EFFORT_STEP, VebfHead
 from edge_rbf.training.dataset import Dataset
 from edge_rbf.training.options import TrainOptions
 
+_KEEP_WITH_DRIFT = 30  # samples: what earlier recalibrations showed of the drift must outlast the next few
 _NAME_BYTES = 32  # for each spare class
 _GAIN_OCTAVES = 0.144  # A channel's gain, and the effort of all, differ by some 10% between wearings.
 _EMG_SHRINKAGES = (0.02, 0.003, 0.15, 0.5)  # Overlapping windows hold fewer samples than they seem to.
@@ -87,7 +88,7 @@ class VebfRecipe:
 
         effort = front.doubling() * data.traits.muscle * np.log2(EFFORT_STEP) @ projection.matrix
         # Overlapping windows say much the same thing, so a stream needs more of them to be convinced.
-        streaming = front.streaming
+        streaming, drifts = front.streaming, data.traits.gas or not data.traits.timed
         return projection, VebfHead(
             layout,
             ridge=np.round(rule.ridge * COST_ONE).astype(np.int64),
@@ -96,7 +97,8 @@ class VebfRecipe:
             priors=rule.priors,
             young=128 if streaming else rule.young,
             patience=8 if streaming else rule.patience,
-            keep=rule.keep,
+            keep=_KEEP_WITH_DRIFT if drifts else rule.keep,
+            drifts=drifts or None,
             effort=np.clip(np.round(effort * POINT_ONE), -(2**14), 2**14 - 1).astype(np.int64),
             memory=layout.pack(neurons, data.names, list(range(len(data.names)))),
         )

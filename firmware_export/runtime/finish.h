@@ -146,6 +146,22 @@ ERBF_SHARED bool erbf_settle(erbf_t *state, bool partial) {
     return true;
 }
 
+#if ERBF_DRIFT_WEIGHT
+/* Sensors go on drifting the way they did. So each centre's move is added to the shared covariance, and a sample that
+ * has moved along there is then still near its class. */
+ERBF_SHARED void erbf_expect_drift(erbf_t *state) {
+    erbf_memory_t *memory = &state->memory;
+    int16_t *move = state->head.white; /* free until the next prediction */
+    for (int n = 0; n < memory->neurons; n++) {
+        const int32_t distance = erbf_old_self(state, n, move) ? erbf_point_distance(move, memory->centre[n]) : 0;
+        erbf_subtract(move, move, memory->centre[n], false);
+        for (int i = 0; i < ERBF_DRIFT_WEIGHT && distance && distance < ERBF_FAR / 4; i++) {
+            erbf_scatter(memory, 0, move, ERBF_ONE_Q14);
+        }
+    }
+}
+#endif
+
 /* Goes back to before the lesson, and keeps the reason for erbf_still_needed and erbf_broken_channel. */
 ERBF_SHARED void erbf_take_back(erbf_t *state, bool harmful) {
     erbf_lesson_t *lesson = &state->lesson;
@@ -191,6 +207,11 @@ ERBF_PUBLIC_SHARED bool erbf_finish(erbf_t *state) {
     }
 #endif
     const bool broken = erbf_broken_channel(state) >= 0;
+#if ERBF_DRIFT_WEIGHT
+    if (!partial && lesson->stage == ERBF_RECALIBRATING) {
+        erbf_expect_drift(state);
+    }
+#endif
     const bool harmful = !broken && (partial || (ERBF_EFFORT_STEPS && lesson->stage == ERBF_RECALIBRATING)) &&
                          !erbf_settle(state, partial);
     if (broken || harmful || lesson->bank == ERBF_LOST_BANK || !erbf_memory_valid(&state->memory)) {
