@@ -83,13 +83,17 @@ def monitored(model, log, on="int"):
     last, exposed = np.round(decisions.time * model.rate).astype(int) - 1, log.frame_labels != "air"
     lately = np.convolve(exposed, np.ones(120))[last] > 0
     later_half = exposed[last] & exposed[last - 30]
-    return np.mean(decisions.label[~lately] != "air"), np.mean((decisions.label == log.frame_labels[last])[later_half])
+    return np.mean(decisions.label[~lately] != "air"), np.mean(
+        (decisions.label == log.frame_labels[last])[later_half]
+    )
 
 
 def monitoring():
     model, rows = edge_rbf.train(simulate.enose(), sensor="enose", window="20s", hop="5s"), {}
     for name, trouble in NIGHTS.items():
-        rows[name] = np.mean([monitored(model, simulate.night(**trouble, seed=s)) for s in range(100, 110)], axis=0)
+        rows[name] = np.mean(
+            [monitored(model, simulate.night(**trouble, seed=s)) for s in range(100, 110)], axis=0
+        )
     percent_table(["Clean air called an odour or unknown", "Odour named rightly"], rows)
 
 
@@ -119,11 +123,16 @@ def drifting(seeds=5):
         with edge_rbf.connect("emulated:native", first) as board:
             for number in range(2, 11):
                 gases = np.unique(y[batch == number])
-                drawn = np.ravel([random.choice(np.flatnonzero((batch == number) & (y == g)), 5, False) for g in gases])
+                drawn = np.ravel(
+                    [random.choice(np.flatnonzero((batch == number) & (y == g)), 5, False) for g in gases]
+                )
                 rest, before = np.setdiff1d(np.flatnonzero(batch == number), drawn), board.model
                 board.teach(_gas(drawn), True, [label for label in before.labels if label not in gases])
                 known = _gas(rest[np.isin(y[rest], before.labels)])
-                row = [edge_rbf.evaluate(*pair, "int").accuracy for pair in ((before, known), (board.model, _gas(rest)))]
+                row = [
+                    edge_rbf.evaluate(*pair, "int").accuracy
+                    for pair in ((before, known), (board.model, _gas(rest)))
+                ]
                 measured = not np.isnan(data["concentration"][rest]).any()
                 for model in (board.model, before):
                     row += _amount_error(model, _gas(rest)) if measured else [np.nan] * 2

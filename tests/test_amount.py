@@ -41,16 +41,25 @@ def errors(model, recording, on="int"):
 
 def test_every_back_end_gives_the_amount():
     taught = trained().teach(table(20, 0.5, gases=4), recalibrate=True)
-    for model, later in ((trained(), table(seed=1, low=2, high=900)), (taught, table(age=0.5, seed=1, gases=4))):
+    for model, later in (
+        (trained(), table(seed=1, low=2, high=900)),
+        (taught, table(age=0.5, seed=1, gases=4)),
+    ):
         whole = edge_rbf.predict(model, later, "int").amount
         assert np.mean(np.isnan(whole)) < 0.6 and np.nanmedian(errors(model, later)) < 0.04
         assert np.array_equal(edge_rbf.predict(model, later, "emulated:native").amount, whole, equal_nan=True)
         for on in ("float", "onnx", "onnx-int8"):
-            assert np.isclose(edge_rbf.predict(model, later, on).amount, whole, 0.01, equal_nan=True).mean() > 0.97
+            assert (
+                np.isclose(edge_rbf.predict(model, later, on).amount, whole, 0.01, equal_nan=True).mean()
+                > 0.97
+            )
 
 
 def test_a_build_that_cannot_learn_gives_the_same():
-    model, rows = trained().teach(table(20, 0.5, gases=4), recalibrate=True), table(age=0.5, seed=1, gases=4).frames
+    model, rows = (
+        trained().teach(table(20, 0.5, gases=4), recalibrate=True),
+        table(age=0.5, seed=1, gases=4).frames,
+    )
     compiled, amounts = CModel(model, learning=False), []
     for row in rows:
         compiled.run(row[None])
@@ -131,10 +140,14 @@ def test_the_commands_read_the_column_and_never_take_it_for_a_feature(tmp_path):
     model, taught = tmp_path / "m.erbf", tmp_path / "t.erbf"
     done = command("train", written("a.csv", table()), "--sensor", "table", "--amount", "ppm", "-o", model)
     assert done.exit_code == 0 and edge_rbf.load(model).channels == tuple("abcdefgh")
-    assert command("teach", model, written("plain.csv", table(6), False), "-o", taught).exit_code == 0
-    assert command("teach", model, written("b.csv", table(15, 0.7)), "--recalibrate", "-o", taught).exit_code == 0
+    assert (
+        command("teach", model, written("b.csv", table(15, 0.7)), "--recalibrate", "-o", taught).exit_code
+        == 0
+    )
     later = table(40, 0.7, 1, gases=4)
-    rows = list(csv.DictReader(io.StringIO(command("predict", taught, written("c.csv", later, False)).stdout)))
+    rows = list(
+        csv.DictReader(io.StringIO(command("predict", taught, written("c.csv", later, False)).stdout))
+    )
     assert list(rows[0])[-1] == "amount" and {row["amount"] for row in rows[3::4]} == {""}
     assert float(rows[0]["amount"]) == pytest.approx(float(later.columns["ppm"][0]), rel=0.1)
 

@@ -28,7 +28,9 @@ def said(frames, **settings):
 
 
 @pytest.mark.parametrize("trained_on", ["files", "a log"])
-@pytest.mark.parametrize("trouble", [{}, {"humidity": -0.4, "drift": 0.3}, {"humidity": 0.3, "warm_up": 1}], ids=str)
+@pytest.mark.parametrize(
+    "trouble", [{}, {"humidity": -0.4, "drift": 0.3}, {"humidity": 0.3, "warm_up": 1}], ids=str
+)
 def test_air_stays_air_through_a_night(trained_on, trouble):
     stray, right = monitored(monitor(trained_on), simulate.night(KNOWN, seed=3, **trouble))
     assert stray < (0.015 if "warm_up" in trouble else 0.005) and right > 0.8
@@ -52,7 +54,9 @@ def test_a_long_exposure_is_not_taken_for_the_baseline():
 
 
 def test_windows_of_air_in_an_odours_file_are_not_learned_as_the_odour():
-    led = [replace(r, frames=np.vstack([r.frames[np.arange(45) % 6], r.frames])) for r in simulate.enose(KNOWN)]
+    led = [
+        replace(r, frames=np.vstack([r.frames[np.arange(45) % 6], r.frames])) for r in simulate.enose(KNOWN)
+    ]
     model = edge_rbf.train(led, **SLIDING)
     assert all(model.features(part.frames).any(axis=1).all() for part in model.prepare(led))
     stray, right = monitored(model, simulate.night(KNOWN, hours=4, warm_up=0))

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
 @click.option("--classifier", type=click.Choice(list(CLASSIFIERS)), help="Only vebf learns later.")
-@click.option("--amount", metavar="COLUMN", help="Also say how much there is, as this column or --pattern field does.")
+@click.option(
+    "--amount", metavar="COLUMN", help="Also say how much there is, as this column or --pattern field does."
+)
 @click.option(
     "--target", metavar="COLUMN", help="Predict this column or --pattern field of numbers, not a label."
 )

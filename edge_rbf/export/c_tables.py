@@ -15,8 +15,8 @@ from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LABEL_BYTES
-from edge_rbf.model.channel_limits import reading_features, strike_limit
 from edge_rbf.model.amount import MARGIN
+from edge_rbf.model.channel_limits import reading_features, strike_limit
 from edge_rbf.model.decisions import DRIFT_ALARM
 from edge_rbf.model.memory import joined
 from edge_rbf.model.model import Model
@@ -206,9 +206,15 @@ def _sniff(front: SniffFront) -> _Lowered:
 
 def _sliding(front: SlidingFront) -> _Lowered:
     sums = front.channels * (1 + bool(front.baseline))
-    constants, arrays, parts = _levels(front, "window", "sliding", baseline_frames=front.baseline, sums=sums, peaks=0)
+    constants, arrays, parts = _levels(
+        front, "window", "sliding", baseline_frames=front.baseline, sums=sums, peaks=0
+    )
     if monitor := front.monitor:
-        constants |= {"onset_height": monitor.detector.height, "air_calm": monitor.calm, "air_strong": monitor.strong}
+        constants |= {
+            "onset_height": monitor.detector.height,
+            "air_calm": monitor.calm,
+            "air_strong": monitor.strong,
+        }
         constants |= {"air_hold": monitor.hold, "air_long_hold": monitor.long_hold}
         arrays["onset_weights"] = monitor.detector.weights.astype(np.int16)
     return constants, arrays, parts

@@ -46,7 +46,9 @@ def to_onnx(model: Model, int8: bool = False, after_features: bool = False) -> b
         probabilities = graph("MatMul", probabilities, np.eye(classes)[head.unit_labels])
 
     if model.amounts:
-        graph.output("amount", add_amount(graph, model, model.amounts, features, label, novelty), ["decisions"])
+        graph.output(
+            "amount", add_amount(graph, model, model.amounts, features, label, novelty), ["decisions"]
+        )
     graph.output("label", label, ["decisions"], TensorProto.INT64)
     graph.output("novelty", novelty, ["decisions"])
     graph.output("probabilities", probabilities, ["decisions", classes])

@@ -42,7 +42,10 @@ class OnnxStream(Stream):
             self._carried = {"state": found["next_state"]} if "next_state" in found else {}
             nearest, zeros = found["label"], np.zeros(len(found["label"]))
             confidence = found["probabilities"][np.arange(len(nearest)), nearest]
-            optional: list[Any] = [found.get("strength", zeros), found.get("value", found.get("amount", zeros))]
+            optional: list[Any] = [
+                found.get("strength", zeros),
+                found.get("value", found.get("amount", zeros)),
+            ]
             rows.append(np.column_stack([nearest, found["novelty"], confidence, *optional]))
         return np.concatenate(rows)
 

@@ -70,12 +70,16 @@ def sniff_fronts(
     return fronts, sniffs
 
 
-def sliding_front(recordings: list[Recording], levels: Levels, window: int, hop: int, monitors: bool) -> SlidingFront:
+def sliding_front(
+    recordings: list[Recording], levels: Levels, window: int, hop: int, monitors: bool
+) -> SlidingFront:
     baseline = max(1, window // 4)
     if not monitors:
         return SlidingFront(levels, window, hop, baseline)
     if not (fit := detector_for(recordings, levels)):
-        log.info("These recordings show no clear onset after clean air, so the model must be re-zeroed by hand.")
+        log.info(
+            "These recordings show no clear onset after clean air, so the model must be re-zeroed by hand."
+        )
         return SlidingFront(levels, window, hop, baseline)
     detector = fit.detector
     # The detector's own idea of calm, over a window. A slow odour must not be followed as if it were drift.

@@ -38,7 +38,9 @@ class Monitor:
     def narrowed(self, channels: Ints) -> "Monitor | None":
         if not (detector := self.detector.narrowed(channels)):
             return None
-        return replace(self, detector=detector, calm=max(self.calm * detector.height // self.detector.height, 1))
+        return replace(
+            self, detector=detector, calm=max(self.calm * detector.height // self.detector.height, 1)
+        )
 
 
 @dataclass(frozen=True)

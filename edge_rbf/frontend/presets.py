@@ -117,7 +117,9 @@ def _envelope(signals: Sequence[Floats], rate: float | None, options: FrontOptio
 def _enose(recordings: list[Recording], rate: float | None, options: FrontOptions) -> Fitted:
     levels = gas.gas_levels(_signals(recordings), options.log)
     if not options.hop:
-        return gas.sniff_fronts(recordings, levels, to_frames(options.window, rate) if options.window else None)
+        return gas.sniff_fronts(
+            recordings, levels, to_frames(options.window, rate) if options.window else None
+        )
     usual = gas.usual_lengths(_signals([run for recording in recordings for run in recording.runs()]))
     hop = to_frames(options.hop, rate)
     default = min(4 * hop, max(usual.min() // 2, hop))

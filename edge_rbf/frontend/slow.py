@@ -215,7 +215,10 @@ class SlidingFront(LevelFront):
     def __post_init__(self) -> None:
         require_windows(self.window, self.hop)
         require(0 <= self.baseline <= self.window, "baseline")
-        require(not self.monitor or (self.baseline and len(self.monitor.detector.weights) == self.channels), "monitor")
+        require(
+            not self.monitor or (self.baseline and len(self.monitor.detector.weights) == self.channels),
+            "monitor",
+        )
 
     @property
     def kinds(self) -> list[str]:
@@ -275,7 +278,9 @@ class SlidingFront(LevelFront):
         spans = np.flatnonzero(np.diff(exposed, prepend=False, append=False)).reshape(-1, 2) * self.hop
         # Its baseline must lie within the last window of air.
         back = max(self.hop + self.baseline - self.window, 0)
-        return [run.cut(max(first - back, 0), stop - self.hop + self.window) for first, stop in spans] or [run]
+        return [run.cut(max(first - back, 0), stop - self.hop + self.window) for first, stop in spans] or [
+            run
+        ]
 
     def stream_in(self, arithmetic: Arithmetic) -> Stream:
         return SlidingStream(self, arithmetic)

@@ -27,7 +27,9 @@ def learn(
 
 def add_residual(neurons: Neurons, residual: Floats) -> None:
     """To the shared covariance."""
-    _scatter((neurons.centres, neurons.counts, neurons.labels, neurons.scatters, neurons.weights), 0, residual, 1.0)
+    _scatter(
+        (neurons.centres, neurons.counts, neurons.labels, neurons.scatters, neurons.weights), 0, residual, 1.0
+    )
 
 
 @compiled()

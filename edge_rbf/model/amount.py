@@ -76,7 +76,9 @@ class Amounts:
         amounts = fixed.exp2(np.clip(logs, 0, 32767) * 64) if whole else 2 ** (logs * given / OCTAVE)
         return np.where(given, amounts, NO_AMOUNT)
 
-    def learned(self, head: VebfHead, features: Floats, labels: Ints, amounts: Ints, recalibrate: bool) -> VebfHead:
+    def learned(
+        self, head: VebfHead, features: Floats, labels: Ints, amounts: Ints, recalibrate: bool
+    ) -> VebfHead:
         """`head`, which has learned these windows, with their amounts too."""
         lines = head.amount_lines.copy()
         if recalibrate:  # The old line was for the old sensor.

@@ -146,7 +146,9 @@ class Decisions:
             faults=_named(raw.faults, model.channels) if model.electrodes else None,
             turn=turn,
             mirrored=mirrored,
-            amount=np.where(raw.value < 0, np.nan, raw.value / 10.0**model.amounts.decimals) if model.amounts else None,
+            amount=np.where(raw.value < 0, np.nan, raw.value / 10.0**model.amounts.decimals)
+            if model.amounts
+            else None,
         )
 
     def without_stream(self) -> "Decisions":

@@ -19,8 +19,8 @@ from edge_rbf.limits import MAX_RATE, require
 from edge_rbf.methods.discriminant import class_probabilities
 from edge_rbf.model import codec, preparation
 from edge_rbf.model.action import ActionRule
-from edge_rbf.model.channel_limits import ChannelLimits
 from edge_rbf.model.amount import Amounts
+from edge_rbf.model.channel_limits import ChannelLimits
 from edge_rbf.model.decisions import Decisions, Raw
 from edge_rbf.model.electrodes import Electrodes
 from edge_rbf.model.frozen_heads import EllipsoidHead, NetworkHead

@@ -38,7 +38,9 @@ class Target:
         return cls(values, decimals)
 
 
-def with_target(recording: Recording, name: str, sensor: str, needed: bool = False, keep_labels: bool = False) -> Recording:
+def with_target(
+    recording: Recording, name: str, sensor: str, needed: bool = False, keep_labels: bool = False
+) -> Recording:
     """The recording with the target among its `columns` under `name`, if it has one, and not as a channel."""
     columns: dict[str, Any] = {**recording.fields, **recording.columns}
     if (place := find_by_name(recording.channels, [name])) is not None:

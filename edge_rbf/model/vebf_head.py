@@ -165,7 +165,9 @@ class VebfHead:
         # A taught class has no say in the shared covariance, so that to forget it takes back all that it did.
         shaping = (np.array(index) != TAUGHT_NAME) | recalibrate
         learn(neurons, self.rule, points, labels, np.full(len(names), STALE * recalibrate, np.int64), shaping)
-        return replace(self, memory=self.layout.pack(neurons, names, index, self.turn, shift, self.amount_lines))
+        return replace(
+            self, memory=self.layout.pack(neurons, names, index, self.turn, shift, self.amount_lines)
+        )
 
     def settled(self, before: "VebfHead", given: list[int], recalibrate: bool) -> "VebfHead | None":
         """As it is to be kept after a lesson of the classes `given`. None if that would harm the others."""
@@ -187,7 +189,9 @@ class VebfHead:
             expect_drift(old, new, taught)
         if partial and moved_too_far(old, new, taught, left_out, self.effort / POINT_ONE):
             return None
-        return replace(self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift, self.amount_lines))
+        return replace(
+            self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift, self.amount_lines)
+        )
 
     def without(self, label: int) -> "VebfHead":
         neurons = self.neurons()

@@ -151,7 +151,11 @@ class Runner(ABC):
         if (amounts := self.model.amounts) and lesson.recalibrate:
             counts = dict(zip(self.model.labels, self.model.learner().amount_lines["count"], strict=False))
             if lost := [label for label in lesson.learned if not counts.get(label, 1) and not is_air(label)]:
-                log.warning("The lesson gave no %s for %s, so there is none until one does.", amounts.name, listing(lost))
+                log.warning(
+                    "The lesson gave no %s for %s, so there is none until one does.",
+                    amounts.name,
+                    listing(lost),
+                )
         return Taught(lesson.learned.total(), refused)
 
     def abort(self) -> None:

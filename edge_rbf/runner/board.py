@@ -241,7 +241,13 @@ class BoardRunner(Runner):
             self.restart()
 
     def _choose_source(self, mode: Mode, fresh: bool) -> None:
-        payload = bytes([mode, protocol.FRESH * fresh | protocol.FROZEN * (self.frozen and (self.acts or self.model.front.follows))])
+        payload = bytes(
+            [
+                mode,
+                protocol.FRESH * fresh
+                | protocol.FROZEN * (self.frozen and (self.acts or self.model.front.follows)),
+            ]
+        )
         try:
             with self._noticing_reset():
                 self._transport.request(Command.RESTART, payload)

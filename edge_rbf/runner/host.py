@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from edge_rbf.arrays import Flags, Floats, Ints, Texts
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Stream
-from edge_rbf.model.channel_limits import strike_limit, struck_out, takes_of
 from edge_rbf.model.amount import NO_AMOUNT
+from edge_rbf.model.channel_limits import strike_limit, struck_out, takes_of
 from edge_rbf.model.decisions import Raw
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_LIMIT
@@ -145,7 +145,9 @@ class HostRunner(Runner):
         else:  # A shuffled table's label changes with every row, and a call for each would be slow.
             lesson = self._open_lesson()
             lesson.takes += [(label, [frames]) for label, frames in takes_of(recording)]
-            amounts = self.model.amounts.whole(self._amounts_in(recording)) if self.model.amounts else NO_AMOUNT
+            amounts = (
+                self.model.amounts.whole(self._amounts_in(recording)) if self.model.amounts else NO_AMOUNT
+            )
             self._gather(lesson, self.model.features(recording.frames), recording.frame_labels, amounts)
 
     def _gather(self, lesson: Lesson, windows: NDArray[Any], labels: Texts, amounts: Ints | int) -> None:

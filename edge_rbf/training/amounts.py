@@ -22,7 +22,9 @@ _LEAST_STEPS, _MOST_FEATURES = 1000, 256
 
 def with_amounts(model: Model, data: Dataset, features: Floats, name: str, report: bool) -> Model:
     each = [amounts_in(recording, name, model.front) for recording in data.recordings]
-    amounts = np.array([each[i][min(at, len(each[i]) - 1)] for i, at in zip(data.origin, data.last_frames, strict=True)])
+    amounts = np.array(
+        [each[i][min(at, len(each[i]) - 1)] for i, at in zip(data.origin, data.last_frames, strict=True)]
+    )
     told = (amounts > 0) & features.any(axis=1)  # A monitor's clean air has no amount.
     features, labels, amounts = features[told], data.labels[told], amounts[told]
     members = [np.flatnonzero(labels == label) for label in range(len(data.names))]
@@ -54,7 +56,9 @@ def with_amounts(model: Model, data: Dataset, features: Floats, name: str, repor
         log.info("The median error in %s is %.1f%%, leaving out one window at a time.", name, 100 * error)
 
     sizes = np.abs(weights * scale)
-    room = min(32767 / max(sizes.max(), 1e-30), (WEIGHT_SUM - len(scale)) / max(sizes.sum(axis=1).max(), 1e-30))
+    room = min(
+        32767 / max(sizes.max(), 1e-30), (WEIGHT_SUM - len(scale)) / max(sizes.sum(axis=1).max(), 1e-30)
+    )
     shift = int(np.clip(np.floor(np.log2(room)), 0, 30))
     whole = np.round(weights * scale * min(2.0**shift, room)).astype(np.int64)
     head = model.learner().with_room_for_amounts()
@@ -64,7 +68,9 @@ def with_amounts(model: Model, data: Dataset, features: Floats, name: str, repor
             bias[label] = round(np.mean(logs[rows] - features[rows] @ whole[label] / 2**shift) + 0.5)
         if len(rows) and label < len(members):
             lines[label] = (0, 0, 0, 0, round(logs[rows].min()), round(logs[rows].max()), AS_TRAINED, 0)
-    return replace(model, head=head.with_amount_lines(lines), amounts=Amounts(name, decimals, whole, bias, shift))
+    return replace(
+        model, head=head.with_amount_lines(lines), amounts=Amounts(name, decimals, whole, bias, shift)
+    )
 
 
 def _harmless(model: Model, data: Dataset) -> Floats:

@@ -88,7 +88,9 @@ class TrainOptions(FrontOptions):
                 "Leave out --reject, or use another --classifier.",
             )
         if options.amount and options.sensor not in ("enose", "table"):
-            raise DataError("--amount is for --sensor enose or table.", "For a muscle, see `strength` or --target.")
+            raise DataError(
+                "--amount is for --sensor enose or table.", "For a muscle, see `strength` or --target."
+            )
         if "select_by" in given and not options.select:
             raise DataError("--select-by needs --select, to say how many features to keep.")
         return options

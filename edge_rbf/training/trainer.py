@@ -16,8 +16,8 @@ from edge_rbf.model.model import Model
 from edge_rbf.model.preparation import Recordings, listed
 from edge_rbf.model.target import with_target
 from edge_rbf.training import band, calibration
-from edge_rbf.training.cues import without_transitions
 from edge_rbf.training.amounts import with_amounts
+from edge_rbf.training.cues import without_transitions
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.folds import Split, by_stretch, split
@@ -137,6 +137,11 @@ class Trainer:
             model = with_amounts(model, data, data.feature_sets[recipe.settings.feature_set], name, calibrate)
         if calibrate and self.options.dims not in (None, head.dims):
             limit = "features" if head.dims == model.front.size else "classes and samples"
-            log.warning("These %s allow only %d axes, so --dims %d gives that many.", limit, head.dims, self.options.dims)
+            log.warning(
+                "These %s allow only %d axes, so --dims %d gives that many.",
+                limit,
+                head.dims,
+                self.options.dims,
+            )
         features = data.feature_sets[recipe.settings.feature_set]
         return band.with_band(ready_for_lessons(model, data, features), features, data.labels, self.options)

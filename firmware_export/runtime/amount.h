@@ -34,8 +34,9 @@ ERBF_PUBLIC int32_t erbf_amount(const erbf_t *state) {
         return ERBF_NO_AMOUNT;
     }
     const int32_t ratio = erbf_log_with_prior(line->squares) - erbf_log_with_prior(line->products);
-    const int32_t slope =
-        erbf_exp2(ERBF_Q16(10) + (ratio < -ERBF_Q16(2) ? -ERBF_Q16(2) : ratio > ERBF_Q16(2) ? ERBF_Q16(2) : ratio));
+    const int32_t slope = erbf_exp2(ERBF_Q16(10) + (ratio < -ERBF_Q16(2)  ? -ERBF_Q16(2)
+                                                    : ratio > ERBF_Q16(2) ? ERBF_Q16(2)
+                                                                          : ratio));
     /* A difference has 17 bits, and the slope is at most 2^12. */
     const int32_t octaves = line->truth + ((erbf_uncorrected(state, state->nearest) - line->estimate) * slope >> 10);
     const bool seen = octaves + ERBF_AMOUNT_MARGIN >= line->low && octaves - ERBF_AMOUNT_MARGIN <= line->high;
