@@ -109,6 +109,27 @@ def test_a_word_in_every_row_makes_none_a_header(put):
     assert read(put(rows("DATA,TIME,{a},{b}")))[0].frames.tolist() == SIGNAL[:40].tolist()
 
 
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("hh,mm,ss", lambda i: f"{(23 + (i > 1)) % 24},{(59 + (i + 58) // 60) % 60},{(i + 58) % 60}"),
+        ("p", lambda i: i // 2 % 256),
+        ("systick", lambda i: 5000 + 10 * i + i % 3),
+        ("dt_ms", lambda i: 10 + i % 2),
+    ],
+)
+def test_clocks_in_parts_and_counters_that_repeat(put, names, cells):
+    text = "".join(f"{a},{b},{cells(i)}\n" for i, (a, b) in enumerate(SIGNAL))
+    (recording,) = read(put(f"a,b,{names}\n{text}"))
+    assert (recording.channels, recording.gaps) == (("a", "b"), ())
+
+
+def test_a_date_written_as_one_number_and_a_mains_frequency(put):
+    text = "".join(f"2025030423{58 + i // 60}{i % 60:02},{a}\n" for i, a in enumerate(SIGNAL[:100, 0]))
+    assert read(put(f"timestamp,a\n{text}"))[0].rate == 1
+    assert read(put("# Frequency: 50 Hz notch\n" + rows("{a},{b}")))[0].rate is None
+
+
 def test_a_lone_sorted_feature_is_no_clock(put):
     assert read(put("x,y\n" + rows("{t},{a}")), keep="y")[0].channels == ("x",)
 
@@ -123,6 +144,7 @@ EXPORTS = {
     "rates, then units": "t,A,B\n,1000 Hz,1000 Hz\ns,mV,mV\n" + rows("{t},{a},{b}"),
     "an interval of something else": "Interval: 5 min\nTime (s),A,B\n" + rows("{t},{a},{b}"),
     "a title as wide as the names": "Ann,left arm,Monday\nSamples,A,B\n# rate: 1000\n" + rows("{i},{a},{b}"),
+    "pandas's rows of names": "# rate: 1000\n,emg,acc\n,A,B\nidx,,\n" + rows("{i},{a},{b}"),
     "some odd units": "Time,A,B\nms,mV,no_units\n" + rows("{i},{a},{b}"),
     "how each was sampled": '"Time","RECORD","A","B"\n"s","RN","mV","Deg C"\n"","","Smp","Avg"\n'
     + rows("{t},{i},{a},{b}"),

@@ -74,6 +74,12 @@ def test_labels_in_a_cell_array():
         read(mat(X=EMG, labels=names[:7]))
 
 
+def test_y_is_the_labels_and_a_few_names_are_not():
+    assert read(mat(X=EMG, y=MOVES))[0].frame_labels[-1] == "2"
+    (recording,) = read(mat(data=EMG[:20], labels=np.array(list("pqr"), dtype=object)))
+    assert (recording.frames.shape, recording.frame_labels) == ((20, 3), None)
+
+
 def test_otherwise_the_variables_are_listed():
     with pytest.raises(DataError, match=r"left \(1200 x 3\), right \(1200 x 2\).*--channels"):
         read(mat(left=EMG, right=EMG[:, :2]))
@@ -91,7 +97,7 @@ def test_otherwise_the_variables_are_listed():
 
 def test_an_array_with_a_row_for_each_channel(caplog):
     np.save("a.npy", EMG.T)
-    for name in ("a.npy", mat(data=EMG.T)):
+    for name in ("a.npy", mat(data=EMG.T), mat("b.mat", emg=EMG.T)):
         assert read(name, transpose=True)[0].frames.tolist() == EMG.tolist()
         assert not caplog.text
         read(name)
@@ -119,6 +125,7 @@ def edf(name, annotations=(), slow=False):
         ([], None),
         ([(0, None, "Recording starts"), (2, None, "beep"), (4, None, "beep")], None),
         ([(1, 2, "open"), (2.5, None, "cough"), (4, 9, "กำมือ")], ["", "open", "open", "", "กำมือ", "กำมือ"]),
+        ([(0, 0, "rest"), (1, 1, "BAD_blink"), (4, 0, "open")], ["rest", "", "rest", "rest", "open", "open"]),
         ([(0, 6, "rest"), (2, 1, "open")], ["rest", "rest", "open", "rest", "rest", "rest"]),
         ([(1, None, "open"), (3, 0, "rest")], ["", "open", "open", "rest", "rest", "rest"]),
     ],
@@ -233,6 +240,7 @@ def test_heater_profiles_are_not_mixed(caplog):
         ("a.acq", bytes(99), "BIOPAC"),
         ("a.dat", EMG.astype("<i2").tobytes(), "binary"),
         ("a.dat", EMG.astype("<f4").tobytes(), "binary"),
+        ("a.dat", bytes([130, 140] * 200) + b"\n5\n", "binary"),
         ("a.log", np.random.default_rng(0).bytes(200_000), "binary"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -162,8 +162,23 @@ def test_a_dataframe_keeps_its_names():
     assert match_channels(Recording(table[["y", "x"]]), Recording(table).channels).frames.tolist() == [[1, 2]]
     assert Recording(table, channels=("p", "q")).channels == ("p", "q")
     assert Recording(pd.DataFrame([[1, 2]])).numbered
+    labelled = Recording(table.assign(time=0.5, label=7))
+    assert (labelled.channels, labelled.frame_labels.tolist()) == (("x", "y"), ["7"])
     with pytest.raises(DataError, match="fist"):
-        Recording(table.assign(label="fist"))
+        Recording(table.assign(note="fist"))
+
+
+@pytest.mark.parametrize("name", ["Trigger", "activity", "hour", "year", "mm"])
+def test_a_name_alone_does_not_drop_a_lively_column(name):
+    assert name in read(put("a.csv", **noise(), **{name: RANDOM.integers(300, 700, 100)}))[0].channels
+
+
+def test_a_rising_feature_is_no_clock():
+    rising = 20 + np.arange(100) * 0.7
+    assert (
+        "weight" in read(put("a.csv", weight=rising, **noise(), label=RANDOM.integers(0, 2, 100)))[0].channels
+    )
+    assert "f1" in read(put("a.csv", f1=2e9 + rising, f2=noise()["a"]))[0].channels
 
 
 def test_a_counter_that_cuts_every_window_short_is_named():

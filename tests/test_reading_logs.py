@@ -20,6 +20,12 @@ LINES = {
     "$EMG,{},{},{}*4A": PLAIN,
     "a/g:\t{}\t{}\t{}": PLAIN,
     "x - {} C | y - {} % | z - {} ppm": XYZ,
+    "X{}Y{}Z{}": ("X", "Y", "Z"),
+    "A{} B{} C{}": ("A", "B", "C"),
+    "PM 1.0: {} ug/m3, PM 2.5: {} ug/m3, PM 10: {}": ("PM 1.0", "PM 2.5", "PM 10"),
+    "[I][main.cpp:42] loop(): {},{},{}": PLAIN,
+    "lab/nose/1 {},{},{}": PLAIN,
+    "x: {} y: {} z: {} ppm with 2 decimals of accuracy": XYZ,
     "Received: {} {} {}": PLAIN,
     "Raw = {} / {} / {}": PLAIN,
     "{} mV, {} V, {} ppm": PLAIN,
@@ -66,6 +72,10 @@ STAMPS = [
     "14:20:{w:02}:{ms:03} -> ",
     "[00:00:{s:06.3f},000] <inf> ",
     "I ({n}00) ",
+    "2025/3/5 0:0:{w},",
+    "2025/3/5 (Tuesday) 0:0:{w} ",
+    "9:5:{w} ",
+    "[{n:4}00][I][main.cpp:42] ",
     "20:{s:06.3f} > ",
     "[0 00:00:{s:06.3f}] ",
     "[{s:12.6f}] ",
@@ -172,10 +182,10 @@ def test_a_value_in_another_unit_is_not_mixed_in():
 
 
 def test_when_nothing_parses_a_line_is_shown(tmp_path):
-    text = "".join(f"A{i}B{i * 7}\n" for i in range(60))
-    with pytest.raises(DataError, match=r"A\d+B\d+"):
+    text = "".join(f"0x{i}F_{i * 7}\n" for i in range(60))
+    with pytest.raises(DataError, match=r"0x\d+F_\d+"):
         from_file(tmp_path, text)
-    assert from_stream(text)[1].example == "A59B413"
+    assert from_stream(text)[1].example == "0x59F_413"
 
 
 def test_an_outage_in_a_log_is_a_gap(tmp_path):
@@ -209,3 +219,20 @@ def test_a_short_log_of_words_and_one_plain_line():
     parser = TextFrames()
     parser.feed(b"\nDATA,TIME,306,293\nDATA,TIME,305,273\n268,302,1\n")
     assert len(parser.finish())
+
+
+@pytest.mark.parametrize("sign", ["-  ", "\N{MINUS SIGN}"])
+@pytest.mark.parametrize("line", ["x: {} y: {} z: {}", "{}, {}, {}"])
+def test_a_sign_is_never_lost(tmp_path, sign, line):
+    text = "\n" + text_of(line).replace("-", sign)
+    assert from_stream(text)[0] == FRAMES
+    assert from_file(tmp_path, text).frames.tolist() == FRAMES
+
+
+def test_a_dash_that_may_be_a_sign_loses_its_line():
+    frames, parser = from_stream("\n" + text_of("{} {} {}") + "1 - 2 3\n")
+    assert (frames, parser.lost) == (FRAMES, 1)
+
+
+def test_names_in_every_frame_are_no_values():
+    assert from_stream(text_of("A0,A1,A2\n{},{},{}"))[0] == FRAMES

@@ -44,7 +44,7 @@ def test_a_counter_is_not_taken_for_a_models_channel(board):
 
 
 @pytest.mark.parametrize(
-    ("line", "shown", "baud"), [(b"A5B7\n", "'A5B7'", False), (b"\xf8\x80\x00x", "x00x", True)]
+    ("line", "shown", "baud"), [(b"0x5F\n", "'0x5F'", False), (b"\xf8\x80\x00x", "x00x", True)]
 )
 def test_a_line_is_shown_when_none_gives_frames(board, caplog, monkeypatch, line, shown, baud):
     monkeypatch.setattr(sensor, "_HINT_AFTER", 1.0)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edge_rbf.errors import DataError
+from edge_rbf.recordings.cells import open_text
 
 _EXPORT = "Export it as CSV from the program that made it."
 _UNPACK = "Unpack it first."
@@ -53,9 +54,11 @@ def refuse_known_binary(path: Path) -> None:
         raise DataError(f"{path} is {known[0]}, which cannot be read.", known[1])
 
 
-def refuse_if_binary(source: str, text: str) -> None:
-    """For what could not be read as text. `text` is its beginning."""
-    if sum(text.count(mark) for mark in "\0\x01\x02\x03\N{REPLACEMENT CHARACTER}") > len(text) / 10:
+def refuse_if_binary(content: Path | bytes, source: str) -> None:
+    """For what gave few frames, or none, as text."""
+    with open_text(content) as file:
+        text = file.read(4096)
+    if sum(text.count(mark) for mark in "\0\x01\x02\x03\N{REPLACEMENT CHARACTER}") > max(len(text) / 10, 8):
         raise DataError(f"{source} is a binary file of a kind that cannot be read.", _EXPORT)
 
 

@@ -6,13 +6,14 @@ import re
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.recordings.columns import COUNTING, Role, role_of, words
+from edge_rbf.recordings.columns import COUNTING, DATE_PARTS, Role, role_of, words
 from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 
 RATES_AGREE_WITHIN = 0.05
 #: A sensor can rise steadily for a while, so a column whose name says nothing takes this many frames to judge.
 TELLING_FRAMES = 32
-TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?")
+TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d|\d(?=:\d))(?::(\d\d?))?(?:[.,:](\d+))?")
+_NUMBERED_CLOCK = re.compile(r"[tx] \d+")
 _FEW_FRAMES = 8
 
 
@@ -32,6 +33,10 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     steps = np.diff(values)
     if not named:
         return _by_values_alone(sheet, index, values, steps)
+    # An hour or a minute is whole, and falls only when it starts again.
+    is_part = re.fullmatch(DATE_PARTS, words(sheet.names[index])) and not (values % 1).any()
+    if is_part and np.count_nonzero(steps < 0) <= max(1, len(steps) / 20) and len(values) >= _FEW_FRAMES:
+        return Role.TIME
     counting = role is Role.COUNTER or re.fullmatch(COUNTING, words(sheet.names[index]))
     shuffled = counting and len(values) >= TELLING_FRAMES and not (values % 1).any()
     if _counts(values, steps, named=True) or (shuffled and len(np.unique(values)) == len(values)):
@@ -50,12 +55,18 @@ def _by_values_alone(sheet: Sheet, index: int, values: Floats, steps: Floats) ->
         return Role.COUNTER if exact or len(values) >= enough else None
     if exact and len(sheet.names) > 1:
         return Role.TIME
+    # A counter of packets stands still for the frames of each. No sensor falls from its top to its bottom so.
+    wraps = steps == -np.ptp(values)
+    if wraps.any() and np.ptp(values) >= 15 and (wraps | (steps == 0) | (steps == 1)).all():
+        return Role.COUNTER
     if not _advances(values, steps):
+        return Role.SIGNAL
+    if not sheet.numbered and _is_a_feature(sheet, index):
         return Role.SIGNAL
     if values[0] > 1e9 and np.ptp(values) < 0.01 * values[0]:  # Counted from 1970.
         return Role.TIME
     alone = len(sheet.names) - len(sheet.texts) < 2
-    if alone or not (index == 0 or sheet.numbered or re.fullmatch(r"[tx] \d+", words(sheet.names[index]))):
+    if alone or not (index == 0 or sheet.numbered or _NUMBERED_CLOCK.fullmatch(words(sheet.names[index]))):
         return Role.SIGNAL
     # A coarse clock stands still for some frames. So does a slow sensor, but not for long without ever falling.
     unlike_a_sensor = leading and (0 <= values[0] <= 1 or values[0] > 1 << 16 or len(values) >= 500)
@@ -74,6 +85,15 @@ def _by_values_alone(sheet: Sheet, index: int, values: Floats, steps: Floats) ->
         keeps_pace and values[0] >= 0 and (steady or sheet.numbered) and not _others_follow(sheet, index)
     )
     return Role.TIME if is_clock else Role.SIGNAL
+
+
+def _is_a_feature(sheet: Sheet, index: int) -> bool:
+    """Whether a column is one of a numbered family, or in a table whose labels show that its rows are no series."""
+    stems = [name.rstrip("0123456789") for name in sheet.names]
+    if stems.count(stems[index]) > 1 and not _NUMBERED_CLOCK.fullmatch(words(sheet.names[index])):
+        return True
+    labels = (text[:SAMPLE_ROWS] for i, text in sheet.texts.items() if role_of(sheet.names[i]) is Role.LABEL)
+    return any(np.mean(text[1:] != text[:-1]) > 0.2 for text in labels)
 
 
 def _counts(values: Floats, steps: Floats, named: bool = False) -> bool:

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from edge_rbf.errors import DataError
-from edge_rbf.recordings.recording import Recording
 from edge_rbf.recordings.sheet import MAX_COLUMNS
+
+if TYPE_CHECKING:
+    from edge_rbf.recordings.recording import Recording
 
 #: Columns by name, in any letter case, or by number from 1.
 Columns = str | int | Sequence[str | int]
@@ -70,7 +73,12 @@ def as_names(columns: Columns | None) -> list[str]:
 
 
 #: Names of what may be a counter. "index" is a finger too.
-COUNTING = "n|i|(.* )?(no|nr|num|number|index|count|cnt|counter|seq)|samples?|frames?|packet|row|ticks?|scan"
+COUNTING = (
+    "n|i|(.* )?(no|nr|num|number|index|count|cnt|counter|seq)|samples?|frames?|packet|pkt|row|ticks?|scan"
+)
+DATE_PARTS = "year|yy|yyyy|month|dd|hours?|hh|hr|minutes?|min|mm|second|sec|ss"
+#: Features have these names too.
+PERHAPS_LABELS = "category|activity"
 _ID = "( ?(id|no|nr|num|number|index|idx|name))?"
 _SECONDS_IN = {
     "s|secs?|seconds?": 1.0,
@@ -87,15 +95,16 @@ _ROLES = {
     Role.LABEL: "label|class",
     Role.GROUP: "(subject|participant|person|user|patient|session|group|batch|rep|repetition|trial|take|run"
     f"|recording|day|fold|split|concentration){_ID}",
-    Role.TARGET: f"(label|class|gesture|(re)?stimulus|target|ground truth|category|activity){_ID}"
+    Role.TARGET: f"(label|class|gesture|(re)?stimulus|target|ground truth){_ID}|{PERHAPS_LABELS}"
     r"|(.* )?(tvc|tvb ?n|cfu|tbars|(viable|plate|bacterial?|microbial|colony) counts?)( .*)?",
     Role.MARKER: "(event )?(marker|event|trigger|annotation|comment|note|remark)s?( channel)?|status",
     Role.TIME: "((unix|epoch|utc|local|host|device|elapsed|rel|relative|sample|lsl) ?)?"
     f"(time|time ?stamps?|date|date ?time|elapsed|uptime)( (formatted|utc|iso|unix))?(( in)? ?{_UNIT})?"
-    f"|t {_UNIT}|millis|micros|(milli|micro)?seconds?|minutes?|hour|month|year",
+    f"|t {_UNIT}|(dt|delta t)( {_UNIT})?|millis|micros|(milli|micro)?seconds",
     Role.COUNTER: "idx|id|counter|n ?seq|seq|sequence|unnamed 0|sub ?frame|[a-z]+ id"
     "|(sample|frame|packet|row|seq|sequence) ?(id|no|nr|num|number|index|idx|count|counter)",
-    Role.PERHAPS_CLOCK: f"{COUNTING}|t|ts|epoch|x value|x m?s( [0-9]+)?|{_UNIT}|.* (at|secs?|seconds|millis|micros)"
+    Role.PERHAPS_CLOCK: f"{COUNTING}|{DATE_PARTS}|t|ts|epoch|x value|x m?s( [0-9]+)?|{_UNIT}"
+    "|.*ticks?|.* (at|secs?|seconds|millis|micros)"
     r"|.*\b(time|timestamp|stamp|elapsed|clock|zeit\w*|temps|tiempo|tempo|tijd|czas|время|时间|時間)\b.*",
 }
 _PATTERNS = {role: re.compile(names) for role, names in _ROLES.items()}
@@ -183,7 +192,7 @@ def channel_order(
     )
 
 
-def match_channels(recording: Recording, names: Sequence[str], owner: str = "the model") -> Recording:
+def match_channels(recording: "Recording", names: Sequence[str], owner: str = "the model") -> "Recording":
     """The recording with exactly the channels `names`, in that order."""
     if recording.channels == tuple(names):
         return recording

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from edfio import EdfAnnotation
 
 #: Recorders write these by themselves.
-_HOUSEKEEPING = re.compile(
-    r"recording (start|end|stop)|(start|end|stop) (of )?recording|bad_acq_skip", re.IGNORECASE
-)
+_HOUSEKEEPING = re.compile(r"recording (start|end|stop)|(start|end|stop) (of )?recording", re.IGNORECASE)
+#: MNE marks a stretch that is not to be used so.
+_SPOILED = re.compile(r"bad(_|$)", re.IGNORECASE)
 
 
 def read_edf(source: str, options: ColumnOptions) -> Sheet:
@@ -64,18 +64,19 @@ def read_edf(source: str, options: ColumnOptions) -> Sheet:
 
 
 def _labels(annotations: Sequence["EdfAnnotation"], length: int, rate: float, source: str) -> Texts | None:
-    """Each annotation labels its duration. If none has one, each lasts until the next, unless all say the same."""
+    """An annotation labels its duration. Those with none last until the next, unless they are mere markers."""
     notes = [note for note in annotations if note.text.strip() and not _HOUSEKEEPING.match(note.text)]
-    if lasting := [note for note in notes if note.duration]:
-        # A short one may lie within a long one, and is then written over it.
-        spans = [
-            (n.onset, n.onset + (n.duration or 0), n.text)
-            for n in sorted(lasting, key=lambda n: -(n.duration or 0))
-        ]
-    elif len({note.text for note in notes}) > 1:
-        ends = [*(note.onset for note in notes[1:]), length / rate]
-        spans = [(note.onset, end, note.text) for note, end in zip(notes, ends, strict=True)]
-    else:
+    # A short one may lie within a long one, and is then written over it.
+    lasting = sorted((note for note in notes if note.duration), key=lambda note: -(note.duration or 0))
+    spans = [
+        (n.onset, n.onset + (n.duration or 0), "" if _SPOILED.match(n.text) else n.text) for n in lasting
+    ]
+    instants = [note for note in notes if not note.duration]
+    labelled = sum(stop - start for start, stop, text in spans if text)
+    if len({note.text for note in instants}) > 1 and labelled < 0.1 * length / rate:
+        ends = [*(note.onset for note in instants[1:]), length / rate]
+        spans[:0] = [(note.onset, end, note.text) for note, end in zip(instants, ends, strict=True)]
+    if not any(text for _, _, text in spans):
         return None
     codes = np.zeros(length, np.intp)
     for code, (start, stop, _) in enumerate(spans, start=1):

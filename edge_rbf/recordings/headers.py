@@ -8,9 +8,10 @@ from edge_rbf.recordings.columns import Role, role_of, seconds_in, words
 
 _AMOUNT = r"(\d+(?:\.\d+|,\d{1,2}\b|(?<=\b0),\d+|,\d{4,})?(?:e[-+]?\d+)?)(?!,?\d)"
 _BRACKETED = r"(?:[ _]?[(\[]?({})\b[)\]]?)?[\s:=,;\"]+"
-# A bare "rate" must begin its line, or a baud rate or a flow rate would pass for it.
+# A bare "rate" must begin its line, or a baud rate or a flow rate would pass for it. The mains has a
+# "frequency" too.
 _RATE = re.compile(
-    r"(?:^[#%\s\"]*(?:rate|fs|frequency)|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?))"
+    r"(?:^[#%\s\"]*(?:rate|fs|frequency(?!\D*[56]0\b))|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?))"
     rf"{_BRACKETED.format('k?hz')}{_AMOUNT}\s*(k)?",
     re.IGNORECASE,
 )
@@ -45,7 +46,12 @@ def read_header(
     while len(rows) > 1 and filled(rows[-2]) >= max(numeric[-1], filled(rows[-1]), min(len(numeric), 2)):
         blanks = any(not cell for cell in rows[-1][1 : numeric[-1]]) or len(set(rows[-1])) < len(rows[-1])
         under_units = len(rows) > 2 and blanks and _are_units(rows[-2], numeric)
-        if not (under_units or _are_units(rows[-1], numeric) or _are_settings(rows[-1], numeric)):
+        index_name = (
+            filled(rows[-1]) == 1 and not rows[-2][0]
+        )  # As pandas writes it under several rows of names.
+        if not (
+            under_units or index_name or _are_units(rows[-1], numeric) or _are_settings(rows[-1], numeric)
+        ):
             break
         settings.append(rows.pop())
     rates = {i: rate for row in settings for i, rate in _rates(row).items()}

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_rbf.errors import DataError
+from edge_rbf.limits import MAX_CLASSES
 from edge_rbf.recordings.binary import read_as
 from edge_rbf.recordings.columns import ColumnOptions, Role, listing, role_of, source_width, words
 from edge_rbf.recordings.recording import numbered_names
@@ -32,14 +33,20 @@ def read_mat(source: str, options: ColumnOptions) -> Sheet:
     vectors = {name: array for name, array in variables.items() if array.ndim == 1}
     labels = [name for name in vectors if name.casefold() == (options.label or "").casefold()]
     labels += [name for wanted in _LABELS for name in vectors if short[name] == wanted]
+    # Beside a matrix, a vector of a few whole numbers that is called y or gesture is its labels.
+    lengths = {length for array in variables.values() if array.ndim == 2 for length in array.shape}
+    likely = (name for name in vectors if short[name] == "y" or role_of(short[name]) is Role.TARGET)
+    labels += [name for name in likely if len(vectors[name]) in lengths and _are_classes(vectors[name])]
     times = [name for name in vectors if _TIME.fullmatch(short[name]) or role_of(short[name]) is Role.TIME]
     groups = [name for name in vectors if role_of(short[name]) is Role.GROUP or short[name] in _REPETITIONS]
     groups += [name for name in vectors if name in options.keep]
     parts = _signal_variables(variables, {*labels, *times, *groups}, options, source)
 
-    # A few labels name a matrix's channels, and not its frames.
+    # Labels that all differ, one for each of the shorter side, name a matrix's channels and not its frames.
     shape = variables[parts[0]].shape
-    labels = [name for name in labels if not len(vectors[name]) == min(shape) < max(shape) / 10]
+    labels = [
+        n for n in labels if not max(shape) > min(shape) == len(vectors[n]) == len(set(map(str, vectors[n])))
+    ]
     # A vector of labels or times shows which way round a matrix is.
     lengths = {len(vectors[name]) for name in (*labels, *times)}
     tables = [variables[name].reshape(len(variables[name]), -1) for name in parts]
@@ -158,6 +165,13 @@ def _signal_variables(
         f"{source} has no single matrix of [time, channel]. Its variables are {listing(shapes, 30)}.",
         "Name the signal's variables with --channels, or save one matrix to a file.",
     )
+
+
+def _are_classes(values: NDArray[Any]) -> bool:
+    whole = values.dtype.kind in "Ubiu" or (
+        values.dtype.kind == "f" and bool((values == values.round()).all())
+    )
+    return whole and len(np.unique(values)) <= MAX_CLASSES
 
 
 def _texts(values: NDArray[Any], source: str) -> NDArray[Any]:

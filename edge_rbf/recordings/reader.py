@@ -155,7 +155,7 @@ def _for_sheet(file: Found, title: str) -> Found:
 
 def _hint_if_transposed(sheet: Sheet, options: ColumnOptions) -> None:
     rows, columns = sheet.numbers.shape
-    labelled = sheet.extras or options.label or sheet.signal is not None
+    labelled = sheet.extras or options.label
     unnamed = sheet.numbered or not any(name[:1].isalpha() for name in sheet.names[1:])
     fits_turned = len(options.known) <= rows < columns != source_width(options.known)
     if unnamed and not labelled and (fits_turned if options.known else columns > max(2 * rows, 32)):

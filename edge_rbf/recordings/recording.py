@@ -4,11 +4,15 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from edge_rbf.arrays import Floats, Ints, Texts
 from edge_rbf.errors import DataError
+from edge_rbf.recordings.columns import Role, role_of
+
+_NOT_CHANNELS = (Role.LABEL, Role.TIME, Role.COUNTER)
 
 
 def numbered_names(count: int) -> tuple[str, ...]:
@@ -58,9 +62,8 @@ class Recording:
 
     def __post_init__(self) -> None:
         where = self.source or "A recording"
-        names = list(getattr(self.frames, "columns", ()))
-        if not self.channels and any(isinstance(name, str) for name in names):
-            object.__setattr__(self, "channels", tuple(unique_names(map(str, names))))
+        if not self.channels and any(isinstance(name, str) for name in getattr(self.frames, "columns", ())):
+            self._take_names(self.frames)
         try:
             frames = np.asarray(self.frames, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -86,6 +89,20 @@ class Recording:
             raise DataError(f"{where} has {length} frames, but {len(self.frame_labels)} labels for them.")
         # Before the first frame and after the last there is nothing to part.
         object.__setattr__(self, "gaps", tuple(sorted({int(i) for i in self.gaps if 0 < i < length})))
+
+    def _take_names(self, table: Any) -> None:
+        """As in a file, a DataFrame's labels, clocks and counters are no channels, where their names say so."""
+        names = unique_names(map(str, table.columns))
+        roles = {i: role for i, name in enumerate(names) if (role := role_of(name)) in _NOT_CHANNELS}
+        labels = [i for i, role in roles.items() if role is Role.LABEL]
+        if labels and self.label is None and self.frame_labels is None:
+            object.__setattr__(
+                self, "frame_labels", table.iloc[:, labels[0]].astype(object).to_numpy(object, na_value="")
+            )
+        signal = [i for i in range(len(names)) if i not in roles]
+        object.__setattr__(self, "frames", table.iloc[:, signal])
+        object.__setattr__(self, "channels", tuple(names[i] for i in signal))
+        object.__setattr__(self, "left_out", {names[i]: role.value for i, role in roles.items()})
 
     def cut(self, first: int, stop: int) -> "Recording":
         """Frames `first` up to `stop`, as a recording of their own."""

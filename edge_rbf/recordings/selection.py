@@ -1,6 +1,7 @@
 """Which columns of the files are signal, labels, groups or clocks; and the frames that result."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,8 +12,16 @@ from edge_rbf.arrays import Floats, Texts
 from edge_rbf.errors import DataError
 from edge_rbf.recordings import leaks
 from edge_rbf.recordings.clocks import TELLING_FRAMES, clock_by_values, is_steady
-from edge_rbf.recordings.columns import ColumnOptions, Role, find_by_name, listing, role_of, words
-from edge_rbf.recordings.sheet import Sheet
+from edge_rbf.recordings.columns import (
+    PERHAPS_LABELS,
+    ColumnOptions,
+    Role,
+    find_by_name,
+    listing,
+    role_of,
+    words,
+)
+from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +137,7 @@ def _by_names(sheet: Sheet, options: ColumnOptions) -> Selection:
     """Settle all that the options, the file's form and the columns' names settle."""
     everything = range(len(sheet.names))
     roles = {} if sheet.numbered else {i: role_of(name) for i, name in enumerate(sheet.names)}
-    roles = {i: role for i, role in roles.items() if role not in (Role.SIGNAL, Role.PERHAPS_CLOCK)}
+    roles = {i: role for i, role in roles.items() if _name_holds(sheet, i, role)}
     known = find_by_name(sheet.names, options.known, sheet.numbered) if options.known else None
     asked = [need_column(sheet, name) for name in options.channels if name not in sheet.parts]
     if chosen := dict.fromkeys(asked or known or []):
@@ -151,6 +160,18 @@ def _by_names(sheet: Sheet, options: ColumnOptions) -> Selection:
             selection.left_out[i] = Role.GROUP
     selection.columns |= {name: sheet.extras[name] for name in options.keep if name in sheet.extras}
     return selection
+
+
+def _name_holds(sheet: Sheet, index: int, role: Role) -> bool:
+    """Whether a name settles that a column is no signal. An analog "Trigger" is a channel like any other."""
+    if role is Role.MARKER or (
+        role is Role.TARGET and re.fullmatch(PERHAPS_LABELS, words(sheet.names[index]))
+    ):
+        values = sheet.numbers[:SAMPLE_ROWS, index]
+        values = values[np.isfinite(values)]
+        changes = int(np.count_nonzero(np.diff(values)))
+        return 2 * changes <= len(values) or 2 * len(values) < min(len(sheet), SAMPLE_ROWS)
+    return role not in (Role.SIGNAL, Role.PERHAPS_CLOCK)
 
 
 def _find_labels(selection: Selection, options: ColumnOptions) -> None:

@@ -10,28 +10,31 @@ from edge_rbf.recordings.cells import UNIT, is_word
 from edge_rbf.recordings.timing import seconds_of_day
 
 MAX_LINE_BYTES = 4096
-PLAIN, NAMED, TELEPLOT = "plain numbers", "named values", "Teleplot"
+PLAIN, NAMED, GLUED, TELEPLOT = "plain numbers", "named values", "letters and values", "Teleplot"
 
 _NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ovf)(?![^\W\d]))"
-# The digits of MQ135, MQ-135, PM2.5 and m/s^2 are no values.
-_VALUE = re.compile(rf"(?<![\w.^-])({_NUMBER})")
+# The digits of MQ135, MQ-135, PM2.5, m/s^2 and lab/nose/1 are no values.
+_VALUE = re.compile(rf"(?<![\w.^-])(?<![^\W\d]/)({_NUMBER})")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _DATE = (
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.]\d\d?[-.]\d{4}"
     rf"|(?:[A-Z][a-z]{{2}},? )?(?:\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} +\d\d?(?:, \d{{4}}| \d{{4}})?))"
 )
 _AFTER_STAMP = r"[\])]?(?: *<[a-z]{3}>)? *(?:->|[-:|>,;\t](?= )|[:|>,;\t])? *"
+# A clock chip's library may not pad its numbers, so 0:0:1 is a time too, after a date or at the line's start.
 # A comma or a colon stands before a fraction only if no other value follows at once.
 _STAMP = re.compile(
-    rf"(?<![\d.:])[\[(]?(?:{_DATE}[ T_,;\t-]+|(?<=\[)\d{{1,3}} )?"
-    r"(\d\d?:\d\d:\d\d(?:\.\d++|[,:]\d{3}(?=[ \t\]>]))?|(?:(?<=\[)|^)\d\d:\d\d\.\d\d++(?=[] \t>]))(?!\d)"
+    rf"(?<![\d.:])[\[(]?(?:(?P<date>{_DATE})(?: \([A-Za-z]+\))?[ T_,;\t-]+|(?<=\[)\d{{1,3}} )?"
+    r"(?P<time>(?:\d\d?:\d\d:\d\d|(?(date)|(?:^|(?<=^\[)))\d\d?:\d\d?:\d\d?(?!:))"
+    r"(?:\.\d++|(?<=:\d\d)[,:]\d{3}(?=[ \t\]>]))?|(?:(?<=\[)|^)\d\d:\d\d\.\d\d++(?=[] \t>]))(?!\d)"
     rf"(?:,\d{{3}}(?=\]))?(?: ?[AaPp][Mm]\b)?(?:Z| ?(?:UTC|GMT)(?:[-+]\d\d?\b)?)?"
     rf"(?:(?:-| ?\+)[01]\d:?(?:00|30|45)(?![\d.])| 20\d\d(?=\]|: ))?{_AFTER_STAMP}"
 )
-_MAY_HAVE_STAMP = re.compile(r":\d\d[:.]")
-#: ESP-IDF's level and milliseconds, seconds as Linux logs them, or a date alone.
+_MAY_HAVE_STAMP = re.compile(r"\d:\d\d?[:.]")
+#: A log's level and milliseconds, seconds as Linux logs them, or a date alone.
 _OTHER_STAMP = re.compile(
-    rf"[IWEDV] \((\d+)\) |\[ *(\d+\.\d{{6}})(?: \d+\.\d{{6}})?\] (?!\[)|\[?{_DATE}(?![\d.]){_AFTER_STAMP}"
+    rf"(?:[IWEDV] \(|\[ *(?=\d+\]\[[IWEDV]\]))(\d+)[)\]] ?|\[ *(\d+\.\d{{6}})(?: \d+\.\d{{6}})?\] (?!\[)"
+    rf"|\[?{_DATE}(?![\d.]){_AFTER_STAMP}"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TELEPLOT = re.compile(
@@ -41,6 +44,11 @@ _TELEPLOT = re.compile(
 # A comma marks decimals between semicolons, or between a name and a unit.
 _DECIMAL_COMMAS = re.compile(r"(?:[-+]?\d++(?:,\d++)?+ ?; ?)++[-+]?\d++(?:,\d++)?+;?")
 _DECIMAL_COMMA = re.compile(r"([:=] *-?\d++),(?=\d++ ?(?:[°%]|[A-Za-z]++(?:[,;|\t]|$| +\w+ ?[:=])))")
+#: A log's level, and the place in the source that wrote the line.
+_ORIGIN = re.compile(r"^\[[IWEDV]\]\[[^\]]*\]:? *")
+#: Sketches that line their columns up leave room between a sign and its digits.
+_LOOSE_SIGN = re.compile(r"(^|[:=,;|\t(\[] *)- +(?=\d)")
+_GLUED = re.compile(rf"([A-Za-z]{{1,4}})({_NUMBER})[ ,;\t]*")
 _CHECKSUM = re.compile(r"\*[\dA-F]{2}$")
 _SEPARATOR = re.compile(r"[,;|\t]")
 _NAME = re.compile(r"[\w\ufffd](?:.*[\w\ufffd)\]%])?")
@@ -85,8 +93,10 @@ def without_stamp(text: str) -> tuple[str, float]:
     text = (_COLOUR.sub("", text) if "\x1b" in text else text).strip()
     if text[:1] != ">" and _MAY_HAVE_STAMP.search(text) and (stamp := _STAMP.search(text)):
         rest = text[: stamp.start()] + text[stamp.end() :]
-        if any(map(str.isalnum, rest)) or stamp[0] != stamp[1]:  # Else it may be values, split by colons.
-            return rest, seconds_of_day(stamp[1])
+        if (
+            any(map(str.isalnum, rest)) or stamp[0] != stamp["time"]
+        ):  # Else it may be values, split by colons.
+            return rest, seconds_of_day(stamp["time"])
     if stamp := _OTHER_STAMP.match(text):
         return text[stamp.end() :], int(stamp[1]) / 1000 if stamp[1] else float(stamp[2] or math.nan)
     return text, math.nan
@@ -106,14 +116,29 @@ def parse_line(raw: str, numbered_names: bool = True) -> SerialLine:
     if not (indices and numbered_names):
         return SerialLine(text, plain, parts[1::2], (seconds,))
     for i in reversed(indices):
-        # After a word it may be a part's number, as in MQ 135. Alone it can only count channels.
-        if parts[i].isdigit() and len(parts[i]) <= (4 if parts[i - 1].rstrip(" #([")[-1:].isalpha() else 2):
+        # After a word it may be a part's number, as in MQ 135 or PM 2.5. Alone it can only count channels.
+        after_word = parts[i - 1].rstrip(" #([")[-1:].isalpha()
+        if re.fullmatch(r"\d[\d.]{0,3}" if after_word else r"\d\d?", parts[i]):
             parts[i - 1 : i + 2] = ["".join(parts[i - 1 : i + 2])]
     return SerialLine(text, _shape(tuple(parts[::2]))[0], parts[1::2], (seconds,), plain)
 
 
+def parse_glued(line: SerialLine) -> SerialLine:
+    """A line with no values may be "X501 Y502". It may be the names "A0 A1" too, which never change."""
+    pairs = _GLUED.findall(line.text)
+    if len(pairs) < 2 or _GLUED.sub("", line.text):
+        return line
+    shape = Shape(GLUED, tuple(Field(name, "") for name, _ in pairs))
+    return line._replace(shape=shape, values=[value for _, value in pairs])
+
+
 def _tidy(text: str) -> str:
-    """With points before decimals, and without the checksum that ends a line in NMEA's manner."""
+    """With plain signs and decimal points, and without a log's prefix or a checksum in NMEA's manner."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if "- " in text:
+        text = _LOOSE_SIGN.sub(r"\1-", text)
+    if text[:1] == "[":
+        text = _ORIGIN.sub("", text)
     if text[:1] == "$":
         return _CHECKSUM.sub("", text)
     if ";" in text and _DECIMAL_COMMAS.fullmatch(text):
@@ -143,14 +168,20 @@ def _shape(texts: tuple[str, ...]) -> tuple[Shape | None, list[int]]:
     # A word after several values is a remark, such as a label. After one it may be the rest of a sentence.
     last = _WORD_VALUE.sub("", _SEPARATOR.split(texts[-1])[0])
     units.append(last.strip() if count == 1 or last[:1] != " " or UNIT.fullmatch(last.strip()) else "")
+    # A dash before a value may be its sign, so a line that has one never passes for a line that has none.
+    units = [unit + "-" * text.rstrip().endswith("-") for unit, text in zip(units, texts, strict=False)]
     is_assigned = any(assigns and name for assigns, name in zip(assigned, names, strict=True))
     wordy = any(texts) if count == 1 else any(" " in name for name in names) or (any(names) and not names[0])
     form = NAMED if any(names[1:]) or (count == 1 and names[0]) else PLAIN
     shape = Shape(form, tuple(map(Field, names, units)), is_assigned, wordy and not is_assigned)
     colons_only = count > 2 and set(inner) == {":"}
     ends_a_name = (i for i in range(count - 1) if re.fullmatch(r"[^,;|\t:=]*[:=][\s\"'\[({]*", texts[i + 1]))
+    # "... with 2 decimals of accuracy" is the rest of a sentence.
+    remark = [count - 1] if count > 1 and re.fullmatch(r"( [a-z]+){3,}", texts[-1]) else []
     return shape, [
-        2 * i + 1 for i in ends_a_name if not (assigned[i] or colons_only) and _may_index(texts, i)
+        2 * i + 1
+        for i in (*ends_a_name, *remark)
+        if not (assigned[i] or colons_only) and _may_index(texts, i)
     ]
 
 
@@ -178,6 +209,8 @@ def _unit_and_name(text: str, assigns: bool, names_alone: bool) -> tuple[str, st
         return "" if name and name == _name(first) else _WORD_VALUE.sub("", first).strip(), name
     parts = _ASSIGNS.sub("", text).split()
     glued = text[:1] != " "
+    if len(parts) == 1 and parts[0] in ("ms", "us", "sec") and not names_alone:
+        return parts[0], ""
     if len(parts) == 1 and (assigns or (names_alone and not glued)):
         return "", _name(text)
     size = next(

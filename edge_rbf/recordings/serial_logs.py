@@ -25,6 +25,10 @@ def is_log(rows: list[str], layout: Layout | None, from_spreadsheet: bool) -> bo
     header = layout.notes[-1] if layout and len(layout.header) > 1 and separator != SPACES else ""
     # A terminal stamps the line of names too.
     has_header = bool(header) and math.isnan(without_stamp(header)[1])
+    # What follows a time and a comma is its fraction only if it always has as many digits.
+    after_commas = {len(match[1]) for row in rows if (match := re.search(r"\d:\d\d?,(\d+)[ \t]", row[:60]))}
+    if len(after_commas) > 1 and not has_header:
+        return True
     votes = sum(_is_printed(row[:2000], separator, has_header, from_spreadsheet) for row in rows)
     return 3 * votes > len(rows)
 

@@ -5,8 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from edge_rbf.recordings.columns import Role, role_of
 from edge_rbf.recordings.recording import numbered_names, unique_names
-from edge_rbf.recordings.serial_line import PLAIN, TELEPLOT, SerialLine, Shape
+from edge_rbf.recordings.serial_line import GLUED, PLAIN, TELEPLOT, SerialLine, Shape
 
 #: A name or a heading that takes this many forms counts lines, and not channels.
 MOST_NAMES = 40
@@ -43,7 +44,10 @@ class Survey:
         ):
             value, before = line.values[0].rstrip("."), self._last.get(shape, "")
             lone = len(shape.fields) == 1 and shape.form != TELEPLOT and any(shape.fields[0])
-            if not (lone and value.isdigit() and before.isdigit() and abs(int(value) - int(before)) == 1):
+            counts = lone and value.isdigit() and before.isdigit() and abs(int(value) - int(before)) == 1
+            if shape.form == GLUED:  # Until its values change, it may be a line of names.
+                value = line.text
+            if not counts and not (shape.form == GLUED and before in ("", value)):
                 self.evidence[shape] += _PROSE_WEIGHT if shape.prose else 1
             self._last[shape] = value
 
@@ -104,7 +108,8 @@ def channel_names(cycle: Sequence[Shape]) -> list[str]:
     for shape in cycle:
         shared = [""]
         for field in shape.fields:
-            shared.append(field.name or shared[-1])
+            timed = field.unit in ("ms", "us") and role_of(field.name) in (Role.TIME, Role.PERHAPS_CLOCK)
+            shared.append(f"{field.name} ({field.unit})" if timed else field.name or shared[-1])
         for name, run in itertools.groupby(shared[1:]):
             count = len(list(run))
             if not name:

@@ -25,15 +25,17 @@ def read_text(content: Path | bytes, source: str, options: ColumnOptions) -> She
     """Read any of the forms that are text. Bytes are a workbook's sheet."""
     suffix = content.suffix.lower() if isinstance(content, Path) else ".csv"
     try:
-        if not options.transpose:
-            return _read(content, source, suffix, options)
-        sheet = _read(_transposed(content, source), f"{source} (transposed)", ".csv", options)
-        sheet.source, sheet.find_cell = source, None
-        return sheet
+        if options.transpose:
+            sheet = _read(_transposed(content, source), f"{source} (transposed)", ".csv", options)
+            sheet.source, sheet.find_cell = source, None
+        else:
+            sheet = _read(content, source, suffix, options)
     except DataError:
-        with open_text(content) as file:
-            refuse_if_binary(source, file.read(4096))
+        refuse_if_binary(content, source)
         raise
+    if len(sheet) < _LOOKED_AT:  # Any bytes may hold a line or two that passes for numbers.
+        refuse_if_binary(content, source)
+    return sheet
 
 
 def _read(content: Path | bytes, source: str, suffix: str, options: ColumnOptions) -> Sheet:

@@ -7,7 +7,15 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.recordings.recording import numbered_names
-from edge_rbf.recordings.serial_line import MAX_LINE_BYTES, PLAIN, Field, SerialLine, Shape, parse_line
+from edge_rbf.recordings.serial_line import (
+    MAX_LINE_BYTES,
+    PLAIN,
+    Field,
+    SerialLine,
+    Shape,
+    parse_glued,
+    parse_line,
+)
 from edge_rbf.recordings.serial_survey import DAMAGE, MOST_NAMES, Survey, channel_names, is_heading
 
 #: This many damaged lines in a row are an outage. Fewer do less harm than restarting the filters would.
@@ -105,6 +113,7 @@ class TextFrames:
 
     def _read(self, number: int, raw: str) -> None:
         line = parse_line(raw, self._numbered_names)
+        line = line if line.shape else parse_glued(line)
         if waiting := self._name_alone:  # Printed by println, so that its value is on the next line.
             self._name_alone = None
             if line.shape and len(line.values) == 1 and line.shape.form == PLAIN:

@@ -94,6 +94,8 @@ def _timing(column: Floats | Texts, name: str) -> Timing | None:
         return _timing(np.array([parsed[cell] for cell in cells]), TIME_OF_ARRIVAL)
     values = np.asarray(column[:SAMPLE_ROWS], np.float64)
     values = values[np.isfinite(values)]
+    if len(values) and 2e13 < values[0] < 2.1e13 and not (values % 1).any():  # YYYYMMDDhhmmss
+        values, name = values // 1e4 % 100 * 3600 + values // 100 % 100 * 60 + values % 100, TIME_OF_ARRIVAL
     steps = np.diff(values)
     rises = np.sort(steps[steps > 0])
     if not len(rises) or np.count_nonzero(steps < 0) > max(1, 0.1 * len(steps)) - (len(steps) < 4):
