@@ -21,6 +21,7 @@ from firmware_export.errors import EdgeRbfError
 # Relocations of direct calls and jumps, from each ABI. Any other mention of a function takes its address.
 _CALLS = {"EM_ARM": {10, 30, 51, 102, 103}, "EM_AVR": {2, 3, 18}, "EM_RISCV": {16, 17, 18, 19, 44, 45}}
 _AVR_POINTER_CALLS = {0x9409, 0x9419, 0x9509, 0x9519}  # IJMP, EIJMP, ICALL, EICALL
+_FRAME_HELPERS = ("__prologue_saves__", "__epilogue_restores__")  # What they push is their caller's frame.
 _ENTRIES = ("start", "main")
 
 
@@ -53,7 +54,7 @@ def stack_bound(path: Path, board: Board, nested_interrupts: int) -> int:
     @cache
     def depth(function: _Function, in_callback: bool) -> int:
         if function.address not in frames:  # The compiler's helpers, written in assembly.
-            return board.helper_stack_bytes
+            return 0 if function.name in _FRAME_HELPERS else board.helper_stack_bytes
         if (function, in_callback) in entered:  # Had it been left again, the cache would have answered.
             name = function.name.partition(".")[0]
             raise EdgeRbfError(f"{name} calls itself, so its stack has no bound.", "Make it a loop.")

@@ -2,6 +2,10 @@
 #include "link_protocol.h"
 #include "port.h"
 
+#if defined(__AVR__) /* It never returns, so it need not spend stack on saving registers. */
+int main(void) __attribute__((OS_main));
+#endif
+
 int main(void) {
     static erbf_link_t link;
     port_init();
