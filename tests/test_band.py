@@ -71,7 +71,7 @@ def acted(labels, margin=30_000, speed=128):
     same = np.ones(len(labels), np.int64)
     return (
         Actor(model().action, 0)
-        .step(labels.clip(0), margin * same, labels >= 0, same < 0, speed * same)[0]
+        .step(labels.clip(0), margin * same, labels >= 0, same < 0, same < 0, speed * same)[0]
         .tolist()
     )
 
@@ -92,8 +92,8 @@ def test_a_gesture_that_keeps_clearing_the_bar_gets_through_however_weak_or_clos
     assert acted([1] * model().action.persist, margin=model().action.bar + 1, speed=1)[-1] == 1
 
 
-def test_an_action_outlasts_half_a_second_of_unknowns_and_no_more():
-    assert acted([1, 1] + [-1] * 11)[-2:] == [1, NO_ACTION]
+def test_an_action_outlasts_a_short_run_of_unknowns_and_no_more():
+    assert acted([1, 1] + [-1] * 15)[-2:] == [1, NO_ACTION]
 
 
 def test_rest_ends_an_action_in_two_decisions():
@@ -101,8 +101,8 @@ def test_rest_ends_an_action_in_two_decisions():
 
 
 def test_letting_go_is_not_taken_for_another_gesture_but_a_real_change_is():
-    assert 2 not in acted([1] * 5 + [0] * 2 + [2] * 9 + [0])
-    assert acted([1] * 5 + [2] * 10)[-1] == 2
+    assert 2 not in acted([1] * 5 + [0] * 2 + [2] * 11 + [0])
+    assert acted([1] * 5 + [2] * 12)[-1] == 2
     assert acted([1] * 5 + [0] * 30 + [2] * 2)[-1] == 2
 
 

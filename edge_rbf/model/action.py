@@ -69,15 +69,18 @@ class Actor:
         self._state = (NO_ACTION, 0, 0, NO_ACTION, 0, 0)
 
     def step(
-        self, nearest: Ints, margins: Ints, trusted: Flags, barred: Flags, speed: Ints
+        self, nearest: Ints, margins: Ints, trusted: Flags, wary: Flags, barred: Flags, speed: Ints
     ) -> tuple[Ints, Ints]:
-        """The action and its speed after each of these decisions. One that is `barred` ends any action at once."""
+        """The action and its speed after each of these decisions.
+
+        One that is `wary` counts for half, and one that is `barred` ends any action at once.
+        """
         rule, rest = self._rule, self._rest
         enough, hold, release, persist = rule.enough, rule.hold, rule.release, rule.persist
         weakness = np.maximum(2**_USUAL_SPEED_BITS - speed, 0) * (nearest != rest)
         gains = np.minimum(margins, rule.cap) - rule.bar - (weakness * rule.cap * _WEAKNESS >> 10)
         # However weak or close, a gesture that keeps clearing the bar must get through.
-        gains = np.where(margins > rule.bar, np.maximum(gains, -(-enough // persist)), gains)
+        gains = np.where(margins > rule.bar, np.maximum(gains >> wary, -(-enough // persist)), gains)
         # `gesture` is the last one acted on, `unseen` for how long it has not won, and a `pace` of 0 is no action.
         candidate, evidence, wins, gesture, unseen, pace = self._state
         gestures, paces = [], []

@@ -51,3 +51,5 @@ class Following(NamedTuple):
 
 
 FOLLOWING = Following()
+#: How far the follower trusts its work: fully, with a poor fit, or not, since another turn fits far better.
+SURE, WARY, IN_DOUBT = range(3)

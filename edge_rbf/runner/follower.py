@@ -17,7 +17,7 @@ from numba.extending import register_jitable
 
 from edge_rbf.arrays import Flags, Ints
 from edge_rbf.compiled import compiled
-from edge_rbf.model.following import FOLLOWING, Following
+from edge_rbf.model.following import FOLLOWING, IN_DOUBT, SURE, WARY, Following
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_BITS
 from edge_rbf.model.ring import EFFORT_BITS, QUARTERS, sources
@@ -27,7 +27,7 @@ _POINT_TOP = 2 ** (POINT_BITS - 1) - 1
 _NONE = -1
 _IDLE, _PLACE, _MATCH, _SEARCH = range(4)
 _COUNTERS = (
-    "turn doubt held last changed "  # as in the runtime's erbf_cycle_t
+    "turn doubt wary held last changed "  # as in the runtime's erbf_cycle_t
     "phase at waiting tried best_turn score best_score fit_sum weight_sum seen best_seen"
 )
 _Counters = np.dtype([(name, np.int64) for name in _COUNTERS.split()])
@@ -96,12 +96,12 @@ class Follower:
     def turn(self) -> int:
         return int(self._counters["turn"][0])
 
-    def step(self, features: Ints, points: Ints, sound: Flags, faults: Ints) -> tuple[Ints, Flags]:
-        """For each window: how far to move its point, and whether the turn is in doubt.
+    def step(self, features: Ints, points: Ints, sound: Flags, faults: Ints) -> tuple[Ints, Ints]:
+        """For each window: how far to move its point, and SURE, WARY or IN_DOUBT.
 
         It stops after a window that changes the turn, since the later points are then out of date.
         """
-        moves, doubts = np.zeros(points.shape, np.int64), np.zeros(len(points), bool)
+        moves, doubts = np.zeros(points.shape, np.int64), np.zeros(len(points), np.int64)
         features, points = np.ascontiguousarray(features), np.ascontiguousarray(points)
         done = _follow(
             self._model, self._tables, self._counters, features, points, sound, faults, moves, doubts
@@ -119,7 +119,7 @@ def _follow(
     sound: Flags,
     faults: Ints,
     moves: Ints,
-    doubts: Flags,
+    doubts: Ints,
 ) -> int:
     state = counters[0]
     turn, scratch = state.turn, np.zeros(points.shape[1], np.int64)
@@ -132,7 +132,7 @@ def _follow(
         else:
             for _ in range(model.rule.steps - repairs):
                 _work(model, tables, state, scratch)
-        doubts[row] = state.doubt != 0
+        doubts[row] = IN_DOUBT if state.doubt else WARY if state.wary else SURE
         if state.turn != turn:
             return row + 1
     return len(points)
@@ -342,6 +342,7 @@ def _close_auction(model: _Model, tables: _Tables, state: Any) -> None:
     for neuron in range(len(tables.holders)):
         if tables.holders[neuron] != _NONE and gestures >= model.witnesses and not state.doubt:
             tables.neurons[tables.holders[neuron]] = neuron
+    state.wary = state.fit_sum > model.rule.poor_fit * state.weight_sum
     state.phase, state.tried, state.at, state.score, state.seen = _SEARCH, 1, 1, 0, 0
     state.best_turn, state.best_score = (
         state.turn,
@@ -386,4 +387,4 @@ def _conclude(model: _Model, tables: _Tables, state: Any) -> None:
             tables.neurons[pattern] = _NONE
     else:
         far_better = 2 * state.best_score < _present_score(model, state)
-        state.doubt = far_better and state.fit_sum > model.rule.poor_fit * state.weight_sum
+        state.doubt = far_better and state.wary

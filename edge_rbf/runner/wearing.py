@@ -19,6 +19,7 @@ from edge_rbf.model import ring
 from edge_rbf.model.action import MARGIN_SHIFT, MAX_EVIDENCE, Actor, speeds
 from edge_rbf.model.decisions import BLOCK, Raw
 from edge_rbf.model.electrodes import FaultFinder, channels_in, spare_channels
+from edge_rbf.model.following import IN_DOUBT, SURE, WARY
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_BITS, POINT_ONE
@@ -77,18 +78,21 @@ class Wearing:
         features, barred = self._repaired(features, faults)
         points = seen = arithmetic.project(model, features, self.turn)
         whole, turns = _whole(points * arithmetic.point_unit, POINT_BITS), np.full(len(points), self.turn)
+        doubt = np.full(len(points), SURE)
         if self._follower:
             moves, doubt = self._follower.step(_whole(features, 16), whole, ~suspect & ~barred, faults)
             done = len(moves)
             features, points, whole, turns = features[:done], points[:done], whole[:done], turns[:done]
             faults, suspect, barred = faults[:done], suspect[:done], barred[:done]
             moves = fixed.clamp(whole + moves, POINT_BITS) - whole
-            seen, suspect = points + (moves / arithmetic.point_unit).astype(points.dtype), suspect | doubt
+            seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
             turns[-1] = self.turn = self._follower.turn
         raw, costs = arithmetic.classify(model, seen, features)
         speed = speeds(self._above_usual(whole, costs.argmin(axis=1)))
-        trusted = ~raw.unknown & ~suspect
-        action, speed = self._actor.step(raw.nearest, self._margins(raw, costs), trusted, barred, speed)
+        trusted = ~raw.unknown & ~suspect & (doubt != IN_DOUBT)
+        action, speed = self._actor.step(
+            raw.nearest, self._margins(raw, costs), trusted, doubt == WARY, barred, speed
+        )
         return replace(raw, action=action, speed=speed, faults=faults, turn=turns)
 
     def _repaired(self, features: Numbers, faults: Ints) -> tuple[Numbers, Flags]:

@@ -26,10 +26,10 @@ _REST_NAMES = ("rest", "resting", "neutral", "nomotion", "nomovement", "relax", 
 _CLEARLY_QUIETER = 0.5  # octaves
 
 # Margins, at a temperature of 1, for a decision every 50 ms.
-_BAR, _CAP, _ENOUGH = 1, 8, 10
+_BAR, _CAP, _ENOUGH = 0.5, 8, 9
 #: Training's folds are more alike than later use will be, so a Mahalanobis margin is never trusted further than this.
 _LEAST_TEMPERATURE = 4
-_HOLD_SECONDS, _RELEASE_SECONDS, _PERSIST_SECONDS = 0.5, 1.1, 0.5
+_HOLD_SECONDS, _RELEASE_SECONDS, _PERSIST_SECONDS = 0.7, 1.1, 0.6
 
 _FAULT_SECONDS = 0.4
 #: In octaves: how far each contrast between channels must pass that of training, and the least that it must be.

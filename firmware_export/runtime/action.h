@@ -44,8 +44,8 @@ ERBF_SHARED uint8_t erbf_unit_speed(const erbf_t *state, int unit) {
     return (uint8_t)(speed < 1 ? 1 : speed > 255 ? 255 : speed);
 }
 
-/* Counts the decision that `unit` has just won, by `lead` over any other class. */
-static inline void erbf_act(erbf_t *state, int unit, uint32_t lead, bool trusted, bool barred) {
+/* Counts the decision that `unit` has just won, by `lead` over any other class. If `wary`, it counts for half. */
+static inline void erbf_act(erbf_t *state, int unit, uint32_t lead, bool trusted, bool wary, bool barred) {
     erbf_action_t *action = &state->action;
     const uint8_t label = erbf_unit_label(state, unit);
     const bool counts = trusted && !barred;
@@ -61,8 +61,8 @@ static inline void erbf_act(erbf_t *state, int unit, uint32_t lead, bool trusted
         const int32_t toll = ERBF_ACTION_BAR + (weakness * ERBF_ACTION_CAP * ERBF_WEAKNESS >> 10);
         const int32_t gain = (int32_t)(margin < ERBF_ACTION_CAP ? margin : ERBF_ACTION_CAP) - toll;
         /* However weak or close, a gesture that keeps clearing the bar must get through. */
-        const int32_t sum =
-            action->evidence + (margin > ERBF_ACTION_BAR && gain < ERBF_LEAST_GAIN ? ERBF_LEAST_GAIN : gain);
+        const int32_t granted = gain >> wary > ERBF_LEAST_GAIN ? gain >> wary : ERBF_LEAST_GAIN;
+        const int32_t sum = action->evidence + (margin > ERBF_ACTION_BAR ? granted : gain);
         action->evidence = (int16_t)(sum < 0 ? 0 : sum > ERBF_ACTION_ENOUGH ? ERBF_ACTION_ENOUGH : sum);
         action->wins += action->wins < ERBF_ACTION_PERSIST;
     }

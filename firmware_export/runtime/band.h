@@ -95,17 +95,18 @@ ERBF_SHARED void erbf_band_project(erbf_t *state) {
 
 /* Counts a decision toward the action, once for each window. */
 static inline void erbf_band_act(erbf_t *state, int unit, uint32_t lead, bool trusted) {
-    bool barred = false;
+    bool wary = false, barred = false;
 #if ERBF_HAS_FAULTS
     trusted = trusted && !state->electrodes.suspect;
     barred = erbf_barred(state);
 #endif
 #if ERBF_HAS_RING
     trusted = trusted && !state->follower.cycle.doubt;
+    wary = state->follower.cycle.wary;
 #endif
     if (state->action.due) {
         state->action.due = false;
-        erbf_act(state, unit, lead, trusted, barred);
+        erbf_act(state, unit, lead, trusted, wary, barred);
     }
 }
 #endif

@@ -212,6 +212,7 @@ static inline void erbf_close_auction(erbf_follower_t *follower, int neurons) {
             cycle->neuron[follower->holder[neuron] - 1] = (uint8_t)(neuron + 1);
         }
     }
+    cycle->wary = cycle->fit_sum > ERBF_FOLLOW_POOR_FIT * cycle->weight_sum;
     cycle->phase = ERBF_SEARCHING;
     cycle->tried = 1;
     cycle->best_turn = cycle->turn;
@@ -276,7 +277,7 @@ static inline void erbf_conclude(erbf_cycle_t *cycle) {
         erbf_clear(cycle->neuron, sizeof cycle->neuron);
     } else {
         const bool far_better = 2 * cycle->best_score < erbf_present_score(cycle);
-        cycle->doubt = far_better && cycle->fit_sum > ERBF_FOLLOW_POOR_FIT * cycle->weight_sum;
+        cycle->doubt = far_better && cycle->wary;
     }
 }
 

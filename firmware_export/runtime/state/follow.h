@@ -10,7 +10,8 @@ typedef struct {
     uint8_t phase, at, tried; /* where the cycle stands: which pattern, and how many turns on */
     uint8_t held;             /* windows in the hold under way */
     uint8_t last;             /* the pattern of the last gesture */
-    bool changed, doubt;
+    bool changed;
+    bool wary, doubt; /* the patterns fit poorly; and they fit another turn far better */
 } erbf_cycle_t;
 
 typedef struct {
