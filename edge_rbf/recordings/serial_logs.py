@@ -25,10 +25,6 @@ def is_log(rows: list[str], layout: Layout | None, from_spreadsheet: bool) -> bo
     header = layout.notes[-1] if layout and len(layout.header) > 1 and separator != SPACES else ""
     # A terminal stamps the line of names too.
     has_header = bool(header) and math.isnan(without_stamp(header)[1])
-    # What follows a time and a comma is its fraction only if it always has as many digits.
-    after_commas = {len(match[1]) for row in rows if (match := re.search(r"\d:\d\d?,(\d+)[ \t]", row[:60]))}
-    if len(after_commas) > 1 and not has_header:
-        return True
     votes = sum(_is_printed(row[:2000], separator, has_header, from_spreadsheet) for row in rows)
     return 3 * votes > len(rows)
 
@@ -47,6 +43,10 @@ def _is_printed(row: str, separator: str, has_header: bool, from_spreadsheet: bo
         # A table's clock is a time of day, with cells of its own and no punctuation round it.
         numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
         if not TIME_OF_DAY.search(row) or row[0] == "[" or not numbers or set(hiding) & set(cells[:2]):
+            return True
+        # After a time, a comma stands before its fraction only if the other numbers have no points.
+        after_comma = separator != "," and re.search(r"\d:\d\d?,(\d+)[ \t]", row)
+        if after_comma and ("." in row[after_comma.end() :] or len(after_comma[1]) in (4, 5)):
             return True
         if separator == SPACES and (numbers > len(line.values) or {"->", ">", "-"} & set(cells)):
             return True
