@@ -4,7 +4,7 @@ import re
 import textwrap
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 import jinja2
 from numpy.typing import NDArray
 
+from firmware_export.brief import packed, settled
 from firmware_export.errors import EdgeRbfError
 from firmware_export.tables import Tables
 
@@ -30,6 +31,7 @@ _PUBLIC = {
     "raw_samples": "1 if samples are the recordings' own whole numbers; otherwise use erbf_sample",
     "sample_bytes": "in erbf_sample_t",
     "sample_offsets": "1 if erbf_sample takes a double",
+    "features": "of a window",
     "classes": "as exported",
     "max_classes": "with those that can be added",
     "threshold": "a greater erbf_novelty is unknown",
@@ -100,7 +102,10 @@ def _fields(tables: Tables, name: str, brief_state: bool) -> dict[str, Any]:
     constants = tables.constants
     stateful = [part for part in tables.parts if (_PACKAGE / "runtime" / "state" / f"{part}.h").is_file()]
     state = "\n".join([*(read(f"state/{part}") for part in stateful), read("state")])
-    state = _brief(state, constants) if brief_state else state
+    declarations, state_defines = read("interface"), ""
+    if brief_state:
+        macros = {f"ERBF_{key.upper()}": value for key, value in constants.items()}
+        declarations, (state, state_defines) = settled(declarations, macros), packed(state, macros)
     private = [key for key in constants if key not in _PUBLIC]
     for_state = [key for key in private if re.search(rf"\bERBF_{key.upper()}\b", state)]
     channels = textwrap.wrap(", ".join(map(_comment, tables.channels)), 100, break_on_hyphens=False)
@@ -116,7 +121,8 @@ def _fields(tables: Tables, name: str, brief_state: bool) -> dict[str, Any]:
         "labels": list(zip(_label_words(tables.labels), map(_comment, tables.labels), strict=True)),
         "channels": "listed with the internals" if too_many else "\n *     ".join(channels),
         "all_channels": "\n *     ".join(channels) if too_many else "",
-        "declarations": with_prefix(read("interface"), name),
+        "declarations": with_prefix(declarations, name),
+        "state_defines": with_prefix(state_defines, name),
         "state": with_prefix(state, name),
         "platform": with_prefix(read("platform"), name),
         "arrays": {key: with_prefix(_array(key, values), name) for key, values in tables.arrays.items()},
@@ -126,27 +132,6 @@ def _fields(tables: Tables, name: str, brief_state: bool) -> dict[str, Any]:
 
 def _remark(key: str) -> str:
     return f" /* {_PUBLIC[key]} */" if key in _PUBLIC else ""
-
-
-def _brief(state: str, constants: Mapping[str, int]) -> str:
-    """The state's types in few lines: no comments, no fields that this model lacks, and each struct run together."""
-
-    def settle(found: re.Match[str]) -> str:
-        key = found["macro"].lower()
-        if key not in constants:  # an option, or something else that only the compiler can tell
-            return found[0]
-        return found["fields"] if found["test"] == "ifdef" or constants[key] else ""
-
-    state = re.sub(r" */\*.*?\*/", "", state, flags=re.DOTALL)
-    state = re.sub(r"#(?P<test>if|ifdef) ERBF_(?P<macro>\w+)\n(?P<fields>[^#]*)#endif\n", settle, state)
-    lines: list[str] = []
-    for run in re.findall(r"(?m)^#.*|^[^#\n](?:.|\n(?=[ }\n]))*", state):
-        lines += (
-            [run]
-            if run.startswith("#")
-            else textwrap.wrap(" ".join(run.split()), 120, subsequent_indent="    ")
-        )
-    return "\n".join(lines)
 
 
 def with_prefix(source: str, name: str) -> str:

@@ -82,6 +82,20 @@ def test_calls_from_two_files_cost_flash_once(tmp_path):
     assert flash("gest.c", "ab") < 1.1 * once
 
 
+@needs_tools("gcc")
+@pytest.mark.parametrize("options", [[], ["NO_LEARNING"], ["INTERRUPTS", "KEEPS_COPY=0"]])
+def test_the_short_header_gives_the_state_the_size_that_the_single_one_does(options, tmp_path):
+    checks, switches = "", []
+    for i, name in enumerate(models.MODELS):
+        for prefix, suffix in ((f"s{i}", ".c"), (f"w{i}", ".h")):
+            edge_rbf.export_model(models.model(name), tmp_path / f"{prefix}{suffix}", "c")
+            checks += f'#include "{prefix}.h"\n'
+            switches += [f"-D{prefix.upper()}_{option}" for option in options]
+        checks += f'_Static_assert(sizeof(s{i}_t) == sizeof(w{i}_t), "{name}");\n'
+    (tmp_path / "all.c").write_text(checks)
+    run("gcc", "-Werror", *switches, "-fsyntax-only", tmp_path / "all.c")
+
+
 @pytest.mark.parametrize("name", models.MODELS)
 def test_the_header_is_short_and_holds_no_code_or_table(name, tmp_path):
     largest = replace(
