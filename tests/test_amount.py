@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from dataclasses import replace
 from functools import cache
 
@@ -144,7 +145,13 @@ def test_the_commands_read_the_column_and_never_take_it_for_a_feature(tmp_path):
         command("teach", model, written("b.csv", table(15, 0.7)), "--recalibrate", "-o", taught).exit_code
         == 0
     )
+    assert (
+        command("teach", model, written("plain.csv", table(6), False), "-o", tmp_path / "p.erbf").exit_code
+        == 0
+    )
     later = table(40, 0.7, 1, gases=4)
+    scores = json.loads(command("evaluate", taught, written("d.csv", later), "--json").stdout)
+    assert scores["amount_error"] < 0.05 and 0.6 < scores["amount_given"] <= 0.75
     rows = list(
         csv.DictReader(io.StringIO(command("predict", taught, written("c.csv", later, False)).stdout))
     )

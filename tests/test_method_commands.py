@@ -73,7 +73,7 @@ def test_a_target_from_the_file_names(run, tmp_path):
     printed = run("train gas --sensor table --pattern {ppm}ppm_{take}.csv --target ppm -o m")
     assert "Error in ppm: RMSE" in printed and "cannot be taught" in printed
     assert run("evaluate m gas --pattern {ppm}ppm_{take}.csv --json")["r2"] > 0.95
-    assert "no column 'ppm'" in run("evaluate m gas", status=1)
+    assert "no values of ppm" in run("evaluate m gas", status=1)
 
 
 def test_an_svm_says_what_it_cannot_do(run, tmp_path):

@@ -31,9 +31,8 @@ def command(
     from edge_rbf import evaluate, load
 
     model = load(model_path)
-    result = evaluate(
-        model, reading.read(data, model, keep=[model.target] if model.target else []), on, vote, frozen
-    )
+    numbers = model.amounts.name if model.amounts else model.target
+    result = evaluate(model, reading.read(data, model, keep=[numbers] if numbers else []), on, vote, frozen)
     if as_json:
         show_json(result.as_dict())
         return
@@ -52,6 +51,13 @@ def command(
     else:
         say(f"Delivered: {result.delivered:.1%} of {scope}. Wrong: {result.wrong:.1%}. {unknown}")
         say(f"Accuracy: {result.accuracy:.1%} by the nearest class, whether or not it was unknown.\n")
+        if found := result.amounts:
+            error = (
+                ""
+                if found["amount_error"] is None
+                else f", with a median error of {found['amount_error']:.1%}"
+            )
+            say(f"Amount: given for {found['amount_given']:.1%}{error}.\n")
         if result.control:
             say(f"{result.control}\n")
         show_confusion(result.confusion.labels, result.confusion.by_label.tolist())

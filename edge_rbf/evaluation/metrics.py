@@ -55,6 +55,17 @@ class Evaluation:
         truth, unknown = self.decisions.truth, self.decisions.unknown
         return {name: float(unknown[truth == name].mean()) for name in np.unique(truth).tolist() if name}
 
+    @property
+    def amounts(self) -> dict[str, float | None]:
+        """Of the decisions whose amount is known: the share that gave one, and the median of abs(said / true - 1)."""
+        said, true = self.decisions.amount, self.decisions.true_amount
+        if said is None or true is None or not (true > 0).any():
+            return {}
+        errors = np.abs(said[true > 0] / true[true > 0] - 1)
+        given = ~np.isnan(errors)
+        error = float(np.median(errors[given])) if given.any() else None
+        return {"amount_given": float(given.mean()), "amount_error": error}
+
     def as_dict(self) -> dict[str, Any]:
         if self.errors:
             return {"rejected": self.rejected, **self.errors.as_dict()}
@@ -66,6 +77,7 @@ class Evaluation:
             "confusion_with_unknown": self.confusion.by_label.tolist(),
             "rejected_by_label": self.rejected_by_label,
             **(asdict(self.control) if self.control else {}),
+            **self.amounts,
         }
 
 

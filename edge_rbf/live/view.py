@@ -70,6 +70,7 @@ class View:
             return _plain(f" {row['action']} ", "#000000 on bright_green") + Text("  acting", "bold green")
         if row["label"]:
             value = f"{row['value']:g} " if "value" in row else ""
+            value = f"{row['amount']:g} " if row.get("amount") else value
             return _plain(f" {row['label']} {value}", "#000000 on bright_green")
         return Text.assemble(
             (" unknown ", "#000000 on bright_yellow"), _plain(f"  nearest: {row['nearest']}")

@@ -96,8 +96,9 @@ class Decisions:
     mirrored: Flags | None = None
     #: The recording's own label at the end of each window.
     cue: Texts | None = None
-    #: With `--amount`: how much there is of the class, or NaN.
+    #: With `--amount`: how much there is of the class, or NaN; and the recording's own, likewise.
     amount: Floats | None = None
+    true_amount: Floats | None = None
 
     @classmethod
     def of(
@@ -121,6 +122,9 @@ class Decisions:
             cue=np.concatenate(cues),
             recording=np.repeat(np.arange(len(pieces)), counts),
         )
+        if model.amounts:
+            told = [window_values(r, model.amounts.name, model.front, count) for r, count in pieces]
+            return replace(decisions, true_amount=np.concatenate(told))
         if not (name := model.target):
             return decisions
         known = np.concatenate([window_values(r, name, model.front, count) for r, count in pieces])

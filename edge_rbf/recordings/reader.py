@@ -221,9 +221,10 @@ def _recording(
     sheet, fields = selection.sheet, {**selection.sheet.fields, **file.fields}
     for name in options.keep:
         if name not in selection.columns:
-            if name not in fields:
+            if name in fields:
+                selection.columns[name] = np.full(len(sheet), fields[name])
+            elif not options.known:  # A trained model can do without it, and says so if it cannot.
                 need_column(sheet, name)
-            selection.columns[name] = np.full(len(sheet), fields[name])
     frames = selection.take_frames()
     labels = None if selection.labels is None else selection.labels[: len(frames)]
     return Recording(
