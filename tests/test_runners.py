@@ -206,6 +206,11 @@ def test_new_labels_are_checked_against_each_other_and_the_room(start):
     assert runner.labels == hand().labels
 
 
+def test_a_lesson_with_no_room_names_all_its_new_classes(start_fed):
+    with pytest.raises(ModelError, match=r"no room for 'a', .* 'f'"):
+        start_fed(hand()).teach([replace(gesture("pinch")[0], label=name) for name in "abcdef"])
+
+
 def test_an_aborted_lesson_changes_nothing(start):
     runner = start(hand())
     runner.begin(forget=["open"])

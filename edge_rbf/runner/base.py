@@ -101,12 +101,13 @@ class Runner(ABC):
             self.lesson = lesson
             self._begin(lesson, forget)
 
-    def require_teachable(self, label: str) -> None:
+    def require_teachable(self, *labels: str) -> None:
         lesson = self.lesson or Lesson(self.model, recalibrate=False)
-        head = lesson.before.learner()
-        if label not in lesson.labels:
-            require_label(label, lesson.labels)
-            head.require_room((*lesson.new_labels, label))
+        head, new = lesson.before.learner(), tuple(label for label in labels if label not in lesson.labels)
+        for label in new:
+            require_label(label, lesson.labels + new)
+        if new:
+            head.require_room(lesson.new_labels + new)
 
     def learn_as(self, label: str | None, amount: float = math.nan) -> None:
         """Learn the frames from now on as `label`, which may be new; or none of them."""
@@ -117,8 +118,9 @@ class Runner(ABC):
             lesson.amount = int(self.model.amounts.whole(np.array(amount)))
         self._learn_as(lesson, label)
         if label is not None:
-            lesson.new_labels += (label,) * (label not in lesson.labels)
-            lesson.learned[label] += 0
+            if label not in lesson.labels:
+                lesson.new_labels += (label,)
+            lesson.learned.setdefault(label, 0)
             lesson.takes.append((label, []))
         lesson.label, lesson.since, lesson.windows = label, self.schedule.frames, 0
 
@@ -210,7 +212,9 @@ class Runner(ABC):
         self.begin(recalibrate, forget)
         with self.all_or_nothing(), self.replaying(prepared):
             # All the names first, so that one which cannot be taught stops it at once.
-            for label in sorted({name for r in prepared for name in window_labels(r, 1).tolist()}):
+            labels = sorted({name for r in prepared for name in window_labels(r, 1).tolist()})
+            self.require_teachable(*labels)
+            for label in labels:
                 self.learn_as(label)
             for recording in prepared:
                 self._replay(recording)
