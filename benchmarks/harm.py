@@ -1,4 +1,4 @@
-"""What lessons do to the classes that they leave out: `python -m benchmarks.harm [gas] [fair] [effort]`.
+"""What lessons do to the classes that they leave out: `python -m benchmarks.harm [gas] [new_gas] [fair] [effort]`.
 
 Harm is the rise, in points, of the share of those classes' samples that get another class's label.
 """
@@ -79,7 +79,12 @@ def gas_harms(starts, draws):
         for number in range(start + 1, 11):
             gases = np.intersect1d(y[batch == number], trained.labels)
             absent = [label for label in behind.labels if label not in gases]
-            current = edge_rbf.teach(behind, rows(drawn(number, gases, 5)), recalibrate=True, forget=absent)
+            current = edge_rbf.teach(
+                behind,
+                rows(drawn(number, gases, random.choice([5, 10, 20]))),
+                recalibrate=True,
+                forget=absent,
+            )
             states = {"as trained": trained, "a batch behind": behind, "up to date": current}
             if behind is trained:
                 del states["a batch behind"]
@@ -96,6 +101,21 @@ def gas_harms(starts, draws):
                         )
             behind = current
     return dict(sorted(found.items()))
+
+
+def new_gas():
+    """Train on batch 1 without one gas, and teach it from 20 samples of each batch that has them."""
+    data, random, found = arrays("gas_drift"), np.random.default_rng(0), defaultdict(list)
+    x, y, batch = data["x"].astype(float), data["class_names"][data["y"]], data["batch"]
+    for new in np.unique(y):
+        known = (batch == 1) & (y != new)
+        model = edge_rbf.train(edge_rbf.Recording(x[known], frame_labels=y[known]), sensor="table")
+        for number in np.unique(batch[y == new]):
+            lesson = edge_rbf.Recording(random.permutation(x[(batch == number) & (y == new)])[:20], new)
+            test = batch == number
+            harm = _harm(model, lesson, False, model.features(x[test]), y[test], [new])
+            found["A new gas" + ", after a drift" * bool(number > 1)].append(harm)
+    _report(found)
 
 
 def fair():
@@ -160,7 +180,7 @@ def effort():
 
 def main(parts=()):
     logging.disable(logging.WARNING)
-    for part in (gas, fair, effort):
+    for part in (gas, new_gas, fair, effort):
         if not parts or part.__name__ in parts:
             part()
 

@@ -290,6 +290,34 @@ def test_a_model_that_stores_no_limits_still_refuses_a_flat_electrode(start):
     runner.teach(lesson, recalibrate=True)
 
 
+@pytest.mark.parametrize("name", ["table", "enose"])
+def test_and_a_level_at_zero_or_in_other_units(start, name):
+    model = array() if name == "table" else nose()
+    lesson = gases("abcdef", 3) if name == "table" else simulate.enose(model.labels, 2, 20)
+    runner = start(replace(model, limits=None))
+    for factor in (0, 1e-3, 1e3):
+        assert_refused(
+            runner, "Channel ch2 is", changed(lesson, lambda f, k=factor: k * f, 1), recalibrate=True
+        )
+    runner.teach(changed(lesson, lambda f: 2 * f), recalibrate=True)
+
+
+def test_a_class_of_several_neurons_is_not_recalibrated_alone(start):
+    (rows,) = models.recordings("rings")
+    ring = [Recording(rows.frames[rows.frame_labels == "outer"][:4], "outer")]
+    assert_refused(start(models.model("rings")), "Still needed: inner, middle", ring, recalibrate=True)
+
+
+def test_a_move_that_chance_explains_is_no_drift(start):
+    def close(names, count, seed):
+        return [
+            Recording(np.random.default_rng([seed, ord(n)]).normal(50 + 1.5 * (n == "b"), 1, (count, 8)), n)
+            for n in names
+        ]
+
+    start(edge_rbf.train(close("ab", 20, 0), sensor="table", shape="shared")).teach(close("a", 20, 1))
+
+
 def test_with_no_copy_and_no_storage_a_refused_lesson_leaves_the_exported_model():
     compiled = CModel(array(), options=["-DERBF_KEEPS_COPY=0"])
     assert compiled.teach(gases("a", 5)).memory_bytes() != array().memory_bytes() and compiled.kept

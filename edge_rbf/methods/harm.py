@@ -10,10 +10,11 @@ from edge_rbf.arrays import Flags, Floats
 from edge_rbf.methods.neurons import COVER, FAR, HEART, MAX_COUNT, Neurons, Rule
 
 #: A centre may move by this share of its distance to the nearest class that is left out. Both are squared.
-SENSOR_LEEWAY = 1 / 128
+SENSOR_LEEWAY = 1 / 1024
 #: A gesture is never made the same way twice, so it gets more; and this many times its move along the effort.
 MUSCLE_LEEWAY = 1 / 2
 EFFORT_LEEWAY = 8
+_ROUNDING = 2 / 32**2  # Any move may be off by a board's last bit, on each axis and at either end.
 #: How many samples a centre's move is worth.
 DRIFT_WEIGHT = 2
 
@@ -53,14 +54,16 @@ def expect_drift(before: Neurons, after: Neurons, recalibrated: Flags) -> None:
 def moved_too_far(before: Neurons, after: Neurons, taught: Flags, left_out: Flags, effort: Floats) -> bool:
     """Whether any neuron that is `taught` now endangers those that are `left_out`."""
     for neuron in np.flatnonzero(taught).tolist():
-        start = before.centres[_old_self(before, after, neuron)]
+        old = _old_self(before, after, neuron)
+        start = before.centres[old]
         move = after.centres[neuron] - start
         room = min(((after.centres[left_out] - start) ** 2).sum(axis=1).min(), FAR)
+        # More samples move a mean by chance too. In training, each axis has a variance of 1.
+        chance = len(move) * (1 / before.counts[old] - 1 / after.counts[neuron])
+        allowed = max((MUSCLE_LEEWAY if effort.any() else SENSOR_LEEWAY) * room, HEART * chance)
         if effort.any():
-            allowed = MUSCLE_LEEWAY * room + EFFORT_LEEWAY * (move @ effort) ** 2 / (effort @ effort)
-        else:
-            allowed = SENSOR_LEEWAY * room
-        if move @ move > allowed:
+            allowed += EFFORT_LEEWAY * (move @ effort) ** 2 / (effort @ effort)
+        if move @ move > allowed + len(move) * _ROUNDING:
             return True
     return False
 

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_rbf.arrays import Flags, Floats, Ints
+from edge_rbf.fixed import Q16
 from edge_rbf.frontend.front import Front
 from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
+from edge_rbf.frontend.levels import Levels
 from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
@@ -20,6 +22,8 @@ from edge_rbf.recordings.recording import Recording
 #: the first, and three years of a gas sensor's drift within the second.
 MUSCLE_MARGIN = 6
 MARGIN = 16
+_GUESSED_MARGIN = 512
+_FAR_FROM_ZERO = 768  # in levels, of which a standard deviation is about 256
 _UNLIMITED = (-32768, 0, 0, 32767)
 _STUCK_REPEATS = 6
 _MOST_WATCHED = 32  # channels whose repeats a board counts, at two bytes of RAM each
@@ -62,12 +66,15 @@ class ChannelLimits:
 
     @classmethod
     def guessed(cls, front: Front, weights: Ints) -> "ChannelLimits":
-        """For a model that stores none: a waveform is never silent. `weights` are its projection's."""
+        """For a model that stores none: a waveform is never silent, and a level stays near its scale.
+        `weights` are its projection's."""
         known = np.zeros(len(front.sampling.scale), bool)
         edges = np.tile(_UNLIMITED, (len(known), 1))
         if isinstance(front, WaveformFront) and _amplitude_kind(front) is not None:
             known = readings(front, np.abs(weights).astype(np.float64)).max(axis=0) > 0
             edges[known, 1:3] = -1, _silence(front)
+        elif isinstance(front, LevelFront):
+            edges = _guessed_level_edges(front.levels)
         return cls(edges, known.astype(np.int64), np.zeros(len(known), np.int64))
 
     def wrong(self, front: Front, features: Floats) -> Flags:
@@ -152,6 +159,17 @@ def _level_edges(front: LevelFront, frames: list[Floats]) -> Floats:
     return np.where((high > low)[:, None] & (edges[:, :1] < edges[:, 3:] - 2), edges, _UNLIMITED)
 
 
+def _guessed_level_edges(levels: Levels) -> Ints:
+    """Wide ones, round the mean of training, for each channel whose readings were far from zero."""
+    logs = np.expm1(np.log(2) * np.minimum(np.abs(levels.centre) / Q16, 64)) * 2.0**levels.knee_bits
+    mean = np.where(levels.knee_bits >= 0, logs, np.abs(levels.centre)) / levels.sampling.scale
+    ends = np.round(
+        levels(np.outer([-_GUESSED_MARGIN, -1 / _GUESSED_MARGIN, 1 / _GUESSED_MARGIN, _GUESSED_MARGIN], mean))
+    )
+    far = np.abs(levels(np.zeros((1, len(mean)))).T) >= _FAR_FROM_ZERO
+    return np.where(far & (levels.shift < 16)[:, None], ends.T, _UNLIMITED).astype(np.int64)
+
+
 def _amplitude_edges(front: Front, found: Floats, margin: float) -> Floats:
     edges = np.tile(np.array(_UNLIMITED, np.float64), (found.shape[1], 1))
     if not isinstance(front, WaveformFront) or (kind := _amplitude_kind(front)) is None:
@@ -174,7 +192,7 @@ def _amplitude_edges(front: Front, found: Floats, margin: float) -> Floats:
 
 def _amplitude_kind(front: WaveformFront) -> int | None:
     """The first measure that grows with a channel's own signal."""
-    kinds = (i for i, name in enumerate(front.measures) if MEASURES[name].power and name != "nd")
+    kinds = (i for i, name in enumerate(front.measures) if MEASURES[name].power and not MEASURES[name].span)
     return next(kinds, None)
 
 

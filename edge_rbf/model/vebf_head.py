@@ -179,6 +179,8 @@ class VebfHead:
         if partial:
             new.share_covariance_of(old)
             shift = before.level_shift
+            if recalibrate and np.bincount(before.unit_labels, minlength=len(self.labels))[given].max() > 1:
+                return None  # One new neuron cannot be merged back into several old ones.
         if (
             recalibrate
             and (partial or muscle)

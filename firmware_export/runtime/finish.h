@@ -6,7 +6,7 @@
 #if ERBF_LEARNS
 /* A squared move may be 2^-this of the squared distance to the nearest class that is left out. A gesture is never made
  * the same way twice, so it gets more, and also 2^ERBF_EFFORT_LEEWAY times its squared move along the effort. */
-#define ERBF_LEEWAY (ERBF_EFFORT_STEPS ? 1 : 7)
+#define ERBF_LEEWAY (ERBF_EFFORT_STEPS ? 1 : 10)
 #define ERBF_EFFORT_LEEWAY 3
 #define ERBF_LOST_BANK (ERBF_NO_BANK + 1u) /* a read has failed */
 
@@ -87,8 +87,23 @@ ERBF_INLINE uint16_t erbf_old_self(erbf_t *state, int neuron, int16_t *centre) {
     return count < ERBF_MAX_COUNT ? count : ERBF_MAX_COUNT;
 }
 
-ERBF_SHARED bool erbf_moved_too_far(const erbf_t *state, const int16_t *start, const int16_t *end) {
+/* Whether a class had more than one neuron before the lesson. */
+ERBF_SHARED bool erbf_had_several(erbf_t *state, int label) {
+    const int former = erbf_former_label(&state->lesson, label);
+    int found = 0;
+    uint8_t neurons, its_label;
+    erbf_recall(state, &state->memory.neurons, &neurons, 1);
+    for (int n = 0; n < neurons && n < ERBF_SLOTS; n++) {
+        erbf_recall(state, state->memory.label + n, &its_label, 1);
+        found += its_label == former;
+    }
+    return found > 1;
+}
+
+/* Whether a neuron, which was at `start` and `had` so many samples, now endangers the classes left out. */
+ERBF_SHARED bool erbf_moved_too_far(const erbf_t *state, int neuron, const int16_t *start, uint16_t had) {
     const erbf_memory_t *memory = &state->memory;
+    const int16_t *end = memory->centre[neuron];
     const int32_t move = erbf_point_distance(start, end);
     int32_t room = ERBF_FAR;
     for (int n = 0; n < memory->neurons; n++) {
@@ -97,7 +112,10 @@ ERBF_SHARED bool erbf_moved_too_far(const erbf_t *state, const int16_t *start, c
             room = distance < room ? distance : room;
         }
     }
-    const int32_t excess = move - (room >> ERBF_LEEWAY);
+    /* More samples move a mean by chance too. In training, each axis has a variance of 1, in Q10. */
+    const int32_t heart = ERBF_HEART * ERBF_DIMS * 1024L, leeway = room >> ERBF_LEEWAY;
+    const int32_t chance = heart / (int32_t)had - heart / (int32_t)memory->count[neuron];
+    const int32_t excess = move - (chance > leeway ? chance : leeway) - 2 * ERBF_DIMS; /* less rounding */
 #if ERBF_EFFORT_STEPS
     /* Below ERBF_FAR, both vectors are shorter than 2^15, so their products fit. They wrap for no real effort. */
     uint32_t along = 0, step = 0;
@@ -128,6 +146,9 @@ ERBF_SHARED bool erbf_settle(erbf_t *state, bool partial) {
         const uint16_t count =
             state->lesson.misses[memory->label[n]] == ERBF_UNTAUGHT ? 0 : erbf_old_self(state, n, old);
         if (count && state->lesson.stage == ERBF_RECALIBRATING) {
+            if (partial && erbf_had_several(state, memory->label[n])) {
+                return false; /* One new neuron cannot be merged back into several old ones. */
+            }
             const uint16_t own = memory->count[n];
             if (erbf_point_distance(old, memory->centre[n]) <= limit) {
                 erbf_move(memory, n, old, partial || count < own ? count : own, 0, limit, state->head.white);
@@ -136,7 +157,7 @@ ERBF_SHARED bool erbf_settle(erbf_t *state, bool partial) {
                 votes -= own;
             }
         }
-        if (count && partial && erbf_moved_too_far(state, old, memory->centre[n])) {
+        if (count && partial && erbf_moved_too_far(state, n, old, count)) {
             return false;
         }
     }
