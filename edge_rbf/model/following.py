@@ -18,7 +18,7 @@ class Following(NamedTuple):
     steps: int = 2
     #: But for effort, a hold's windows lie this close to its first, and a pattern's holds this close to it.
     steady: int = 30 * COST_ONE
-    alike: int = 19 * COST_ONE // 2
+    alike: int = 8 * COST_ONE
     #: No effort explains this, and below it the arithmetic fits 31 bits.
     apart: int = 2**27
     #: By how much a matched pattern must be nearer than a learned centre, which has seen far more.
