@@ -136,7 +136,7 @@ def turned():
     name, frozen, followed, taught = "emg_electrode_shift", [], [], []
     for person in people(name):
         model = edge_rbf.train(takes(name, subject=person, session=0), ring=True)
-        streams = [joined(takes(name, subject=person, session=[1, 2]), seed) for seed in SEEDS]
+        streams = [joined(takes(name, subject=person, session=[1, 2]), seed) for seed in range(6)]
         for scores, is_frozen in ((frozen, True), (followed, False)):
             found = [edge_rbf.predict(model, stream, "int", frozen=is_frozen) for stream in streams]
             scores.append(np.mean([right(each, each.time[-1] / 2) for each in found], axis=0))

@@ -252,6 +252,25 @@ def test_the_advice_names_the_electrode_and_is_not_to_recalibrate(caplog):
     assert runner.drift < 25
 
 
+def test_noise_too_faint_to_be_named_is_still_blamed_for_the_unknowns(caplog):
+    stream = wearing()
+    stream.frames[:, 3] += np.round(np.random.default_rng(0).normal(0, 18, len(stream.frames)))
+    with caplog.at_level(logging.WARNING):
+        assert set(edge_rbf.evaluate(model(), stream).decisions.faults) == {""}
+    assert "without ch4" in caplog.text and "recalibrate" not in caplog.text
+    caplog.clear()
+    edge_rbf.evaluate(model(), wearing(turn=1.5))
+    assert "recalibrate" in caplog.text
+
+
+def test_faults_can_be_split_by_spaces_whatever_the_channels_are_called():
+    names = tuple(f"EMG {i}" for i in range(8))
+    stream = replace(
+        break_channel(break_channel(wearing(1), 2, "flat"), 5, "flat"), channels=names, numbered=False
+    )
+    assert replace(model(), channels=names).predict(stream).faults[-1] == "EMG_2 EMG_5"
+
+
 # The ring
 
 

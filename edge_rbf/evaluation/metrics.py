@@ -10,11 +10,13 @@ from edge_rbf.arrays import Flags, Texts
 from edge_rbf.errors import DataError
 from edge_rbf.evaluation.control import Control, control
 from edge_rbf.methods.scores import Confusion, Errors
-from edge_rbf.model.decisions import DRIFT_ALARM, Decisions
+from edge_rbf.model.decisions import BLOCK, DRIFT_ALARM, Decisions
+from edge_rbf.model.electrodes import spare_channels
 from edge_rbf.model.model import Model
-from edge_rbf.model.preparation import Recordings
+from edge_rbf.model.preparation import Recordings, listed
 from edge_rbf.recordings.columns import listing
 from edge_rbf.runner.backends import predict
+from edge_rbf.runner.wearing import without_channels
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +87,7 @@ def evaluate(
     model: Model, recordings: Recordings, on: str = "float", vote: int | None = None, frozen: bool = False
 ) -> Evaluation:
     """Windows that have no label are not counted."""
+    recordings = listed(recordings)
     decisions = predict(model, recordings, on, vote, frozen)
     labelled = decisions.truth != ""
     if not labelled.any():
@@ -96,14 +99,16 @@ def evaluate(
         errors = Errors.of(decisions.true_value[labelled], decisions.value[labelled])
         return Evaluation(confusion, float(unknown.mean()), decisions, errors)
     if len(model.labels) > 1:  # A model of one class is there to flag the others.
-        _warn_of_strangers(model, decisions, truth, unknown)
+        _warn_of_strangers(model, recordings, decisions, truth, unknown)
     acted = (
         control(decisions, model.action.rest, model.front.hop / (model.rate or 1)) if model.action else None
     )
     return Evaluation(confusion, float(unknown.mean()), decisions, control=acted)
 
 
-def _warn_of_strangers(model: Model, decisions: Decisions, truth: Texts, unknown: Flags) -> None:
+def _warn_of_strangers(
+    model: Model, recordings: Recordings, decisions: Decisions, truth: Texts, unknown: Flags
+) -> None:
     known = np.isin(truth, [*model.labels, *np.unique(decisions.nearest)])
     if not known.all():
         log.warning(
@@ -113,8 +118,28 @@ def _warn_of_strangers(model: Model, decisions: Decisions, truth: Texts, unknown
     if decisions.faults is not None:  # Those have been told of, and call for no recalibration.
         known &= decisions.faults[decisions.truth != ""] == ""
     if known.any() and (share := unknown[known].mean()) > DRIFT_ALARM:
+        if channel := _channel_to_blame(model, recordings):
+            log.warning(
+                "%.0f%% of known classes came back unknown, and most would not without %s. Check that electrode.",
+                *(100 * share, channel),
+            )
+            return
         log.warning(
             "%.0f%% of known classes came back unknown: the sensor has changed. %s.",
             100 * share,
             "Use teach --recalibrate" if model.learns else "Train again",
         )
+
+
+def _channel_to_blame(model: Model, recordings: Recordings) -> str | None:
+    """One that explains most of the unknowns. Hum or noise can be too faint to be named, and still do that."""
+    if not model.electrodes or not spare_channels(len(model.channels)):
+        return None
+    features = np.concatenate([model.features(r.frames) for r in model.prepare(recordings)])
+    features = features[:: 1 + len(features) // BLOCK]
+    left = [
+        model.decide(without_channels(model, features, [channel], model.turn)).unknown.mean()
+        for channel in range(len(model.channels))
+    ]
+    best, second = np.argsort(left)[:2]
+    return model.channels[best] if left[best] < left[second] / 2 else None

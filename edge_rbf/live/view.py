@@ -13,6 +13,7 @@ from edge_rbf.arrays import Floats
 from edge_rbf.live.controls import CLASS_KEYS, Controls
 from edge_rbf.live.rates import differ
 from edge_rbf.live.session import Status
+from edge_rbf.model.decisions import one_word
 from edge_rbf.recordings.columns import listing
 from edge_rbf.runner.notices import fault_advice
 from edge_rbf.text import printable
@@ -36,8 +37,8 @@ def _grid(*justified: str) -> Table:
 
 
 def _bad_channels(status: Status) -> list[str]:
-    named = f" {(status.latest or {}).get('faults', '')} "
-    return [name for name in status.model.channels if f" {name} " in named]
+    named = (status.latest or {}).get("faults", "").split()
+    return [name for name in status.model.channels if one_word(name) in named]
 
 
 class View:

@@ -223,9 +223,13 @@ def _rounded(amounts: Floats) -> NDArray[np.object_]:
 
 def _named(faults: Ints, channels: tuple[str, ...]) -> Texts:
     masks, codes = np.unique(faults, return_inverse=True)
-    return np.array([" ".join(channels[i] for i in channels_in(mask)) for mask in masks.tolist()], np.str_)[
-        codes
-    ]
+    names = [" ".join(one_word(channels[i]) for i in channels_in(mask)) for mask in masks.tolist()]
+    return np.array(names, np.str_)[codes]
+
+
+def one_word(channel: str) -> str:
+    """As `faults` spells it, since spaces part the names there."""
+    return "_".join(channel.split())
 
 
 def require_vote(size: int, regression: bool) -> None:

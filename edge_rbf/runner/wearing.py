@@ -100,16 +100,11 @@ class Wearing:
         model, barred = self._model, faults > 0
         if not model.electrodes or not barred.any() or self._frozen:
             return features, barred
-        channels, features = len(model.channels), features.copy()
-        whole = ring.nearest_whole(self.turn, channels)
-        # The regressions are those of the band as trained, so they are used on the features in that order.
-        order = ring.sources(model.spans, channels)[whole, 0]
-        places = np.argsort(ring.sources((0,), channels)[whole, 0])
+        features = features.copy()
         for mask in np.unique(faults[barred]).tolist():
-            if len(bad := channels_in(mask)) <= spare_channels(channels):
-                rows = np.ix_(faults == mask, order)
-                features[rows] = model.electrodes.repaired(features[rows], model.spans, sorted(places[bad]))
-                barred[faults == mask] = False
+            if len(bad := channels_in(mask)) <= spare_channels(len(model.channels)):
+                rows = faults == mask
+                features[rows], barred[rows] = without_channels(model, features[rows], bad, self.turn), False
         return features, barred
 
     def _margins(self, raw: Raw, costs: Numbers) -> Ints:
@@ -125,6 +120,19 @@ class Wearing:
         if model.learns:
             return fixed.clamp(points - model.learner().centres[winners], POINT_BITS) @ rule.level_weights
         return points @ rule.level_weights - rule.class_levels[model.head.unit_labels[winners]]
+
+
+def without_channels(model: Model, features: Numbers, bad: list[int], turn: int) -> Numbers:
+    """With these channels repaired. The regressions are those of the band as trained, so they need that order."""
+    assert model.electrodes
+    channels, result = len(model.channels), features.copy()
+    whole = ring.nearest_whole(turn, channels)
+    order, places = (
+        ring.sources(model.spans, channels)[whole, 0],
+        np.argsort(ring.sources((0,), channels)[whole, 0]),
+    )
+    result[:, order] = model.electrodes.repaired(features[:, order], model.spans, sorted(places[bad]))
+    return result
 
 
 def _whole(values: Numbers, bits: int) -> Ints:
