@@ -1,4 +1,4 @@
-"""A band that is worn all day, on the integer path: `python -m benchmarks.band [control turned electrode alarms harm]`.
+"""A band that is worn all day, on the integer path: `python -m benchmarks.band [control turned electrode alarms harm cost]`.
 
 Each cell is the mean over people, and then the worst of them.
 """
@@ -15,8 +15,12 @@ from benchmarks import peers
 from benchmarks.datasets import arrays
 from benchmarks.markdown import table
 from edge_rbf.evaluation.control import control
+from edge_rbf.export.c_tables import tables
 from edge_rbf.model.decisions import vote
 from edge_rbf.recordings.recording import Recording
+from firmware_export.boards import board
+from firmware_export.chip import Chip
+from firmware_export.measure import header_size, steps_image
 
 SEEDS = range(3)
 UNMOVED = ("emg_myo", "emg_3dc", "emg_3dc_more")
@@ -233,12 +237,36 @@ def harm():
     table(["Points lost", "`nearest`", "`label`"], [[k, *cells(v, np.max, np.max)] for k, v in found.items()])
 
 
+def cost():
+    """Every decision on a turned band, since the follower's work differs from one to the next."""
+    known, target, rows = takes("emg_myo", subject=0, session=0), board("stm32f4"), []
+    frames = np.roll(joined(takes("emg_myo", subject=0, session=1), seed=0).frames[:16000], 3, axis=1)
+    for title, ring in (("With `action` and `faults`", False), ("And `--ring`", True)):
+        model = edge_rbf.train(known, ring=ring)
+        image, counts, stack = steps_image(tables(model), target), [], 0
+        for flat in ([], [2], [2, 5]):
+            samples, chip = model.front.samples(frames).astype("<i2"), Chip(image.path)
+            samples[len(samples) // 2 :, flat] = 0
+            chip.call("begin")
+            chip.call("restart")
+            counts.append([])
+            for block in np.split(samples, len(samples) // model.front.hop):
+                chip.write("frames", block.tobytes())
+                call = chip.call("decision")
+                counts[-1].append(call.instructions)
+                stack = max(stack, call.stack_bytes)
+        ram = header_size(tables(model), target).ram_bytes + stack
+        rows.append([title, round(np.mean(counts[0][5:])), max(counts[0]), np.max(counts[1:]), ram])
+    table(["M4F", "Mean instructions", "Most", "Most with bad channels", "RAM with stack"], rows)
+
+
 PARTS = {
     "control": control_table,
     "turned": turned,
     "electrode": electrode,
     "alarms": false_alarms,
     "harm": harm,
+    "cost": cost,
 }
 
 if __name__ == "__main__":
