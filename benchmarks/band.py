@@ -1,4 +1,4 @@
-"""A band that is worn all day, on the integer path: `python -m benchmarks.band [control turned electrode alarms harm cost]`.
+"""A band that is worn all day, on the integer path: `python -m benchmarks.band [PART ...]`.
 
 Each cell is the mean over people, and then the worst of them.
 """
