@@ -1,5 +1,6 @@
 """The projection of EigenOdours: z-scores, principal axes, then Fisher's discriminant axes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,18 +52,20 @@ def eigenodour_axes(
     """
     counts, mean = np.bincount(codes), rows.mean(axis=0)
     members = (codes == np.arange(len(counts))[:, None]) / counts[:, None]
-    centred = rows - mean
     scale = deviations(rows) if normalize else np.ones(rows.shape[1])
+    centred = rows - mean
     if (
         normalize and components is None
     ):  # By the spread within classes, so that a telling sensor weighs more.
-        within = np.maximum(centred.var(axis=0) - counts @ (members @ centred) ** 2 / len(rows), 0)
+        total = np.einsum("ij,ij->j", centred, centred)
+        within = np.maximum(total - counts @ (members @ centred) ** 2, 0) / len(rows)
         scale = np.sqrt(within + scale**2 / len(rows))
     centred /= scale
     # With about one sample a class, classes - 1 axes are needed just to keep them apart.
     most = max(len(rows) - len(counts), len(counts) - 1)
-    pca, variances = _principal_axes(centred, len(rows) if components is None else min(components, most))
-    scores = centred @ pca
+    scores, variances, to_sensors = _principal_scores(
+        centred, len(rows) if components is None else min(components, most)
+    )
     means = members @ scores
     share, usual = _shrinkage(scores - means[codes], rows.shape[1]) if components is None else (0.0, 0.0)
 
@@ -74,16 +77,22 @@ def eigenodour_axes(
     lda /= np.sqrt(variances @ lda**2)
     separation = ((weighed @ lda) ** 2).sum(axis=0)
     added = share * np.maximum(usual * (lda**2).sum(axis=0) - (1 - separation), 0)
-    return FisherAxes(mean, pca @ lda / scale[:, None], separation, added, len(lda))
+    return FisherAxes(mean, to_sensors(lda) / scale[:, None], separation, added, len(lda))
 
 
-def _principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
-    """`[sensor, axis]` for up to `count` axes, and their variances, from the smaller Gram matrix."""
+def _principal_scores(centred: Floats, count: int) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
+    """`[sample, axis]` on up to `count` principal axes, their variances, and the way back to weights of sensors.
+
+    It takes the smaller Gram matrix. The axes of a wide array are large, so they are never formed.
+    """
     wide = centred.shape[1] > len(centred)
     power, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
     kept = np.flatnonzero(power > 1e-12 * power[-1])[::-1][:count]
     power, vectors = power[kept], vectors[:, kept]
-    return centred.T @ (vectors / np.sqrt(power)) if wide else vectors, power / len(centred)
+    variances, sizes = power / len(centred), np.sqrt(power)
+    if wide:
+        return vectors * sizes, variances, lambda mix: centred.T @ (vectors / sizes @ mix)
+    return centred @ vectors, variances, lambda mix: vectors @ mix
 
 
 def _shrinkage(residuals: Floats, sensors: int) -> tuple[float, float]:
