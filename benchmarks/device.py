@@ -22,13 +22,14 @@ from firmware_export.chip import Chip
 from firmware_export.measure import BY_FRAME, NO_LEARNING, header_size, header_work, steps_image
 
 OURS = "edge-rbf"
-#: name: (q15, running sums, kinds of feature)
+LEAN = "edge-rbf, lean"
+#: name: (q15, running sums, our default features)
 CHAINS = {
-    "CMSIS-DSP float, window recomputed": (False, False, 2),
-    "CMSIS-DSP float, window recomputed, our 3 features": (False, False, 3),
-    "CMSIS-DSP float, running sums": (False, True, 2),
-    "CMSIS-DSP q15, running sums": (True, True, 2),
-    "CMSIS-DSP q15, running sums, our 3 features": (True, True, 3),
+    "CMSIS-DSP float, window recomputed": (False, False, False),
+    "CMSIS-DSP float, running sums": (False, True, False),
+    "CMSIS-DSP q15, running sums": (True, True, False),
+    "CMSIS-DSP float, our features": (False, True, True),
+    "CMSIS-DSP q15, our features": (True, True, True),
 }
 
 
@@ -104,11 +105,12 @@ def with_accuracy(rows, scores):
 
 def whole_chain():
     """Costs are those of the first subject's models, and accuracy is the mean over all."""
-    rows, scores = {}, {name: [] for name in (OURS, *CHAINS)}
+    rows, scores = {}, {name: [] for name in (OURS, LEAN, *CHAINS)}
     for subject in np.unique(arrays("emg_3dc")["subject"])[::-1]:
         known, unseen = sessions("emg_3dc", subject)
-        model = edge_rbf.train(known, sensor="emg")
+        model, lean = (edge_rbf.train(known, mains=60, features=features) for features in (None, "lean"))
         scores[OURS].append(our_accuracy(model, unseen))
+        scores[LEAN].append(our_accuracy(lean, unseen))
         chains = {name: Chain(model.front, *settings) for name, settings in CHAINS.items()}
         for name, chain in chains.items():
             chain.fit(known, model.labels)
@@ -116,8 +118,9 @@ def whole_chain():
             scores[name].append(np.mean(chain.predict(features) == truth))
     windows = middles(unseen, model.front.window, each=1)
     rows[OURS] = our_row(model, "decision", windows)
+    rows[LEAN] = our_row(lean, "decision", windows)
     rows |= {name: peer_row(chain.program(windows)) for name, chain in chains.items()}
-    return with_accuracy(rows, scores), model
+    return with_accuracy(rows, scores), model, lean
 
 
 def log_amplitudes(model, frames):
@@ -187,12 +190,12 @@ def builds(models):
 
 def run():
     """All figures, as {table: {row: {column: figure}}}. It also prints them as Markdown."""
-    chain, chain_model = whole_chain()
+    chain, chain_model, lean = whole_chain()
     alone, model, known, windows = classifier_alone()
     figures = {"chain": chain, "classifier": alone, "learning": learning_step(model, known, windows)}
     for title, rows in figures.items():
         show(title, {name: compared(row, rows[OURS]) for name, row in rows.items()})
-    figures["builds"] = builds({"1 kHz": chain_model, "200 Hz": model})
+    figures["builds"] = builds({"1 kHz": chain_model, "1 kHz, lean": lean, "200 Hz": model})
     show("builds", figures["builds"])
     return figures
 
@@ -224,7 +227,9 @@ def plot(figures, path):
     titles = {"classifier": "The classifier alone (Myo, 200 Hz)", "chain": "The whole chain (3DC, 1 kHz)"}
     for axes, (table, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for (name, row), marker in zip(figures[table].items(), "*osD^vP", strict=False):
-            style = {"s": 260, "color": "black"} if name == OURS else {"s": 60}
+            style = (
+                {"s": 260 if name == OURS else 90, "color": "black"} if name in (OURS, LEAN) else {"s": 60}
+            )
             axes.scatter(
                 row["M4F"]["instructions"], row["accuracy"], marker=marker, label=name, zorder=2, **style
             )

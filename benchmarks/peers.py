@@ -21,14 +21,27 @@ def forest():
     return RandomForestClassifier(50, random_state=0)
 
 
+def tangent_space():
+    """For `emg_features(kind="covariance")`: pyriemann's map to the tangent space at their mean, and LDA."""
+    from pyriemann.tangentspace import TangentSpace
+
+    return make_pipeline(TangentSpace(), lda())
+
+
 def emg_features(recordings, kind="log"):
-    """250 ms windows every 50 ms: log MAV and log WL, or Hudgins' MAV, WL, ZC and SSC. Also their labels."""
+    """250 ms windows every 50 ms: log MAV and log WL, Hudgins' MAV, WL, ZC and SSC, or the channels' covariance.
+    Also their labels."""
     rows, labels = [], []
     for recording in recordings:
         window = round(recording.rate / 4)
         if len(recording.frames) < window:
             continue
         x = sliding_window_view(recording.frames, window, axis=0)[:: window // 5]
+        labels += [recording.label] * len(x)
+        if kind == "covariance":
+            centred = x - x.mean(axis=2, keepdims=True)
+            rows.append(centred @ centred.transpose(0, 2, 1) / window + 0.01 * np.eye(x.shape[1]))
+            continue
         steps = np.diff(x)
         found = [np.abs(x).mean(axis=2), np.abs(steps).mean(axis=2)]
         if kind == "log":
@@ -36,7 +49,6 @@ def emg_features(recordings, kind="log"):
         else:
             found += [(values[..., 1:] * values[..., :-1] < 0).sum(axis=2) for values in (x, steps)]
         rows.append(np.hstack(found))
-        labels += [recording.label] * len(x)
     return np.vstack(rows), np.array(labels)
 
 

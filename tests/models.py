@@ -99,6 +99,20 @@ MODELS = {
     "emg": (_emg, {"sensor": "emg"}),
     "emg-small": (_emg, {"sensor": "emg", "features": "mav,wl", "dims": 7, "spare_classes": 2, "neurons": 9}),
     "emg-1khz": (lambda seed: _emg(seed, rate=1000, seconds=1), {"sensor": "emg"}),
+    "emg-lean": (
+        lambda seed: _emg(seed, rate=1600, seconds=1, gestures=_FEW, channels=3),
+        {"sensor": "emg", "features": "lean", "window": "396frames", "hop": "81frames"},
+    ),
+    "emg-comb": (
+        lambda seed: _emg(seed, lambda f: f * 64, rate=1200, seconds=1, gestures=_FEW, channels=4),
+        {
+            "sensor": "emg",
+            "mains": 60,
+            "hop": "77frames",
+            "band": (30, 400),
+            "features": "mav,nd,dd,cm,zc",
+        },
+    ),
     "emg-own": (
         lambda seed: _emg(seed, gestures=_FEW, channels=3),
         {"sensor": "emg", "shape": "own", "mains": "off"},

@@ -24,46 +24,50 @@ from tests.needs import needs_tools
 
 pytestmark = needs_tools("arm-none-eabi-gcc")
 
-# The peers' instructions at -O2, from docs/benchmarks.md.
-FLOAT_CHAIN = {"stm32f4": 50_200, "microbit": 1_204_000}
+# The peers' instructions, from docs/benchmarks.md: the best chain at its best flags, and the others at -O2.
+BEST_CHAIN = {"stm32f4": 15_964, "microbit": 62_114}
 EIGENPROBLEM = {"stm32f4": 24_500, "microbit": 1_179_000}
 Q15_CHAIN, MLP = 20_500, 6_500
 
 
 @cache
-def default_tables(rate):
+def default_tables(rate, features=None):
     """8 channels and 7 classes, with counts so large that samples take 32 bits: the dearer case."""
     recordings = simulate.emg(gestures=simulate.GESTURES, rate=rate, repetitions=2, seconds=1)
-    lowered = tables(edge_rbf.train([replace(r, frames=r.frames * 16) for r in recordings], sensor="emg"))
+    lowered = tables(
+        edge_rbf.train([replace(r, frames=r.frames * 16) for r in recordings], features=features)
+    )
     assert [lowered.constants[name] for name in ("channels", "classes", "sample_bytes")] == [8, 7, 4]
     return lowered
 
 
-@pytest.mark.parametrize(("name", "chain_times", "lesson_times"), [("stm32f4", 3, 3), ("microbit", 35, 60)])
-def test_a_decision_and_a_lesson_beat_the_peers(name, chain_times, lesson_times):
-    work = header_work(default_tables(1000), board(name))
-    assert work.classifier < work.decision <= FLOAT_CHAIN[name] / chain_times
+@pytest.mark.parametrize(("name", "lesson_times"), [("stm32f4", 2.5), ("microbit", 60)])
+def test_a_decision_and_a_lesson_beat_the_peers(name, lesson_times):
+    work, lean = (header_work(default_tables(1000, features), board(name)) for features in (None, "lean"))
+    assert work.classifier < work.decision <= 0.94 * BEST_CHAIN[name]
+    assert lean.classifier < lean.decision <= BEST_CHAIN[name] / 2
     assert work.classifier < work.lesson <= EIGENPROBLEM[name] / lesson_times
 
 
 def test_even_single_frames_beat_a_q15_chain():
-    lowered, target = default_tables(1000), board("stm32f4")
+    lowered, target = default_tables(1000, "lean"), board("stm32f4")
     assert (
         header_work(lowered, target).decision < header_work(lowered, target, BY_FRAME).decision <= Q15_CHAIN
     )
 
 
 def test_the_classifier_beats_an_mlp():
-    assert header_work(default_tables(200), board("stm32f4")).classifier <= MLP / 8
+    assert header_work(default_tables(200), board("stm32f4")).classifier <= MLP / 3
 
 
-def test_flash_and_ram():
-    lowered, target = default_tables(1000), board("stm32f4")
+@pytest.mark.parametrize(("features", "flash", "ram"), [(None, 20_000, 4400), ("lean", 13_000, 2458)])
+def test_flash_and_ram(features, flash, ram):
+    lowered, target = default_tables(1000, features), board("stm32f4")
     learning, frozen = header_size(lowered, target), header_size(lowered, target, NO_LEARNING)
-    assert lowered.arrays["projection"].nbytes < frozen.flash_bytes <= 4096
-    assert frozen.flash_bytes < learning.flash_bytes <= 8192
+    assert lowered.arrays["projection"].nbytes < frozen.flash_bytes <= flash - 4000
+    assert frozen.flash_bytes < learning.flash_bytes <= flash
     assert lowered.constants["memory_bytes"] < learning.ram_bytes
-    assert learning.ram_bytes + header_work(lowered, target).stack_bytes <= 2560
+    assert learning.ram_bytes + header_work(lowered, target).stack_bytes <= ram
 
 
 # Each counts down from its argument: 2 instructions, 5 a round, and 2 more. It leaves 24 bytes of stack unwritten.

@@ -16,6 +16,7 @@
 #define __QADD __qadd
 #define __QSUB __qsub
 #define __QSUB16 __qsub16
+#define __QADD16 __qadd16
 #define __SMUAD __smuad
 #define __SMUADX __smuadx
 #define __SMLAD __smlad

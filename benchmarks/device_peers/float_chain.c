@@ -11,8 +11,8 @@
 #define SPAN (RUNNING ? HOP : WINDOW)
 
 extern int16_t input[HOP][CHANNELS];
-float features[KINDS * CHANNELS];
-static float states[CHANNELS][4], signal[CHANNELS][1 + SPAN], scratch[SPAN], parts[KINDS * CHANNELS][HOPS];
+float features[2 * CHANNELS];
+static float states[CHANNELS][4], signal[CHANNELS][1 + SPAN], scratch[SPAN], parts[2 * CHANNELS][HOPS];
 static unsigned hops;
 
 static void measure(int feature, const float *values) {
@@ -41,19 +41,12 @@ int step(void) {
         measure(channel, span);
         arm_sub_f32(span, span - 1, scratch, SPAN);
         measure(CHANNELS + channel, scratch);
-        if (KINDS < 3) {
-            continue;
-        }
-        if (channel) {
-            arm_sub_f32(span, signal[channel - 1] + 1, scratch, SPAN);
-        }
-        measure(2 * CHANNELS + channel, channel ? scratch : span);
     }
     hops++;
     int best = 0;
     float most = -1e30f, score;
     for (int label = 0; label < CLASSES; label++) {
-        arm_dot_prod_f32(weights[label], features, KINDS * CHANNELS, &score);
+        arm_dot_prod_f32(weights[label], features, 2 * CHANNELS, &score);
         if (score + biases[label] > most) {
             most = score + biases[label];
             best = label;

@@ -8,9 +8,9 @@
 #define HOPS (WINDOW / HOP)
 
 extern int16_t input[HOP][CHANNELS];
-q15_t features[KINDS * CHANNELS] __ALIGNED(4);
-static q15_t states[CHANNELS][8] __ALIGNED(4), outputs[2][2 + HOP] __ALIGNED(4), scratch[HOP] __ALIGNED(4);
-static uint32_t parts[HOPS][KINDS * CHANNELS], totals[KINDS * CHANNELS];
+q15_t features[2 * CHANNELS] __ALIGNED(4);
+static q15_t states[CHANNELS][8] __ALIGNED(4), outputs[2 + HOP] __ALIGNED(4), scratch[HOP] __ALIGNED(4);
+static uint32_t parts[HOPS][2 * CHANNELS], totals[2 * CHANNELS];
 static unsigned oldest;
 
 static void measure(int feature, const q15_t *values) {
@@ -27,7 +27,7 @@ static void measure(int feature, const q15_t *values) {
 int step(void) {
     for (int channel = 0; channel < CHANNELS; channel++) {
         const arm_biquad_casd_df1_inst_q15 filter = {2, states[channel], sections, 1};
-        q15_t *const output = outputs[channel & 1] + 2;
+        q15_t *const output = outputs + 2;
         output[-1] = states[channel][6];
         for (int i = 0; i < HOP; i++) {
             scratch[i] = input[i][channel];
@@ -36,13 +36,6 @@ int step(void) {
         measure(channel, output);
         arm_sub_q15(output, output - 1, scratch, HOP);
         measure(CHANNELS + channel, scratch);
-        if (KINDS < 3) {
-            continue;
-        }
-        if (channel) {
-            arm_sub_q15(output, outputs[~channel & 1] + 2, scratch, HOP);
-        }
-        measure(2 * CHANNELS + channel, channel ? scratch : output);
     }
     if (++oldest == HOPS) {
         oldest = 0;
@@ -50,7 +43,7 @@ int step(void) {
     int best = 0;
     q63_t most = INT64_MIN, score;
     for (int label = 0; label < CLASSES; label++) {
-        arm_dot_prod_q15(weights[label], features, KINDS * CHANNELS, &score);
+        arm_dot_prod_q15(weights[label], features, 2 * CHANNELS, &score);
         if (score + biases[label] > most) {
             most = score + biases[label];
             best = label;

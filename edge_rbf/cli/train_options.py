@@ -35,7 +35,11 @@ _OPTIONS = (
     click.option(
         "--band", metavar="LOW-HIGH", callback=_band, help="A band-pass, or the span of audio's bands."
     ),
-    click.option("--features", metavar="A,B", help=f"Of {', '.join(choices.MEASURES)}."),
+    click.option(
+        "--features",
+        metavar="A,B",
+        help=f"lean, for the cheapest EMG set, or some of {', '.join(choices.MEASURES)}.",
+    ),
     click.option(
         "--ring", is_flag=True, help="The channels lie in order round a band: follow it when it turns."
     ),

@@ -11,7 +11,7 @@ from edge_rbf.export.band_tables import band_tables
 from edge_rbf.export.integer import integer_head
 from edge_rbf.export.integer_front import measure_constants
 from edge_rbf.export.integer_vebf import FAR, even
-from edge_rbf.frontend.measures import MEASURES, Form
+from edge_rbf.frontend.measures import MEASURES, SPATIAL, Form
 from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LABEL_BYTES
@@ -150,6 +150,8 @@ def _waveform(front: WaveformFront) -> _Lowered:
         "signal_shift": front.level_bits - front.gain_bits,
         "trimmed": front.trim_bits is not None,
         "signal_bits": front.signal_bits,
+        "stride_frames": front.step,
+        "comb": filters.comb or 0,
         "notch_tune": tune,
         "notch_width": width,
         "bands": len(filters.bands),
@@ -158,6 +160,8 @@ def _waveform(front: WaveformFront) -> _Lowered:
         "sums": sum(sizes),
         "peaks": front.lanes * ("peak" in first),
         **{f"sum_{name}": index for name, index in first.items()},
+        "has_nd": "nd" in first,
+        "has_spatial": any(name in first for name in SPATIAL),
         "log_features": front.log,
         "has_change": Form.CHANGE in forms,
         "has_signed": bool(forms & {Form.SIGNED, Form.CHANGE}),
@@ -174,7 +178,7 @@ def _waveform(front: WaveformFront) -> _Lowered:
         arrays["trimmed_shift"] = front.signal_shifts.astype(np.uint8)
     if len(filters.bands):
         arrays["band_tune"], arrays["band_width"] = filters.bands.T.astype(np.int16)
-    return constants, arrays, ("window", "filter", "waveform")
+    return constants, arrays, ("window", "filter", "terms", "spatial", "measures", "waveform")
 
 
 def _levels(front: LevelFront, *parts: str, **own: int) -> _Lowered:

@@ -13,6 +13,7 @@ class IntegerFilter:
     def __init__(self, front: WaveformFront) -> None:
         self._front = front
         self._state = np.zeros((front.lanes, 5), np.int64)
+        self._hum = np.zeros((front.lanes, front.filters.comb or 1), np.int64)
         self._started = False
 
     def __call__(self, samples: Ints) -> NDArray[np.int32]:
@@ -25,7 +26,18 @@ class IntegerFilter:
         shifts = (front.level_bits, filters.highpass_shift, front.signal_shifts)
         tune, width = filters.notch[0].tolist() if len(filters.notch) else (0, 0)  # Zeros change nothing.
         top = (1 << (front.signal_bits - 1)) - 1
-        _run(np.ascontiguousarray(samples), self._state, shifts, top, tune, width, filters.bands, output)
+        _run(
+            np.ascontiguousarray(samples),
+            self._state,
+            self._hum,
+            shifts,
+            top,
+            tune,
+            width,
+            filters.bands,
+            output,
+        )
+        self._hum = np.roll(self._hum, -len(samples), axis=1)
         return output
 
 
@@ -40,6 +52,7 @@ def _resonate(band: int, low: int, signal: int, tune: int, width: int) -> tuple[
 def _run(
     samples: Ints,
     state: Ints,
+    hum: Ints,
     shifts: tuple[int, int, Ints],
     top: int,
     tune: int,
@@ -53,11 +66,17 @@ def _run(
         channel, band = divmod(lane, per_channel)
         signal_shift = signal_shifts[channel]
         level, notch_band, notch_low, pass_band, pass_low = state[lane]
+        phase = 0
         for time in range(len(samples)):
             signal = (samples[time, channel] << level_bits) - level
             level += signal >> highpass_shift
             signal = max(min(signal >> signal_shift, top), -top - 1)
-            notch_band, notch_low, signal = _resonate(notch_band, notch_low, signal, tune, width)
+            if hum.shape[1] > 1:
+                signal -= hum[lane, phase]
+                hum[lane, phase] += signal >> 1
+                phase = phase + 1 if phase + 1 < hum.shape[1] else 0
+            else:
+                notch_band, notch_low, signal = _resonate(notch_band, notch_low, signal, tune, width)
             if len(bands):
                 before = pass_band >> 1
                 pass_band, pass_low, _ = _resonate(

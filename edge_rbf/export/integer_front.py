@@ -6,13 +6,14 @@ import numpy as np
 
 from edge_rbf import fixed
 from edge_rbf.frontend.front import Front, Stream
-from edge_rbf.frontend.measures import MEASURES, Form
+from edge_rbf.frontend.measures import MEASURES, SPATIAL, Form
 from edge_rbf.frontend.slow import Arithmetic, LevelFront
-from edge_rbf.frontend.terms import signed_terms
+from edge_rbf.frontend.terms import signed_terms, spatial_terms
 from edge_rbf.frontend.waveform import WaveformFront, WaveformStream
 
 #: A board sums these with a magnitude that is 1 too small for negative numbers.
-_ONE_SHORT = ("mav", "wl", "nd")
+_ONE_SHORT = ("mav", "wl", "nd", "hf")
+_SPATIAL_BITS = 15
 
 
 def integer_stream(front: Front) -> Stream:
@@ -31,7 +32,7 @@ def measure_constants(front: WaveformFront, kind: int) -> tuple[int, int]:
     """What a board adds to a measure's sum before the log, and what it subtracts after."""
     name = front.measures[kind]
     measure = MEASURES[name]
-    short = front.window // 2 * (measure.sum in _ONE_SHORT and measure.form == Form.PLAIN)
+    short = front.summed // 2 * (measure.sum in _ONE_SHORT and measure.form == Form.PLAIN)
     if not front.log:
         return short, int(front.unit_bits[kind]) * fixed.Q16
     return front.floor(name) + short, int(fixed.log2(front.floor(name))) >> (measure.form == Form.ROOT)
@@ -44,6 +45,10 @@ class _IntegerWaveformStream(WaveformStream):
         return IntegerFilter(self.front)
 
     def terms(self, name: str, span: Any) -> Any:
+        if name in SPATIAL:
+            curves: Any = signed_terms("hf", span)
+            halves: Any = fixed.clamp(curves >> 1, _SPATIAL_BITS)
+            return spatial_terms(name, halves, _halve)
         if name not in _ONE_SHORT:
             return super().terms(name, span)
         signed: Any = signed_terms(name, span, bool(self.front.ring))
@@ -62,6 +67,10 @@ class _IntegerWaveformStream(WaveformStream):
         else:
             size = fixed.clamp(fixed.exp2(octaves - offset), 16) * (lifted > 0)
         return np.where(totals < 0, -size, size)
+
+
+def _halve(values: Any) -> Any:
+    return values >> 1
 
 
 def _divide(sums: Any, count: int) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto
 
 from edge_rbf.arrays import Floats
-from edge_rbf.export.onnx_graph import Graph
+from edge_rbf.export.onnx_graph import END, Graph
 from edge_rbf.fixed import Q16
 from edge_rbf.frontend.filters import ONE, Filters
 from edge_rbf.frontend.front import Front
@@ -75,15 +75,16 @@ class _Windows:
     """The windows that held rows and new ones complete between them."""
 
     def __init__(
-        self, graph: Graph, front: WaveformFront | SlidingFront, held: str, new: str, lag: int
+        self, graph: Graph, front: WaveformFront | SlidingFront, held: str, new: str, lag: int, step: int = 1
     ) -> None:
-        self._graph, self._front = graph, front
+        window, hop = front.window // step, front.hop // step
+        self._graph, self._window, self._hop = graph, window, hop
         span = graph("Concat", held, new, axis=0)
-        spare = graph("Sub", graph.length(span), [lag + front.window - front.hop])
-        self.count = graph("Div", graph("Max", spare, [0]), [front.hop])
-        self.held = graph.rows(span, graph("Mul", self.count, [front.hop]))
+        spare = graph("Sub", graph.length(span), [lag + window - hop])
+        self.count = graph("Div", graph("Max", spare, [0]), [hop])
+        self.held = graph.rows(span, graph("Mul", self.count, [hop]))
         # Pooling refuses less than one window, so there is always one more, which is dropped.
-        self._span, self._lag = graph("Pad", span, [0, 0, front.window, 0]), lag
+        self._span, self._lag = graph("Pad", span, [0, 0, window, 0]), lag
 
     def delayed(self, frames: int) -> str:
         return self._graph.rows(self._span, self._lag - frames, *([-frames] if frames else []))
@@ -91,7 +92,7 @@ class _Windows:
     def pool(self, terms: str, operator: str = "AveragePool") -> str:
         graph = self._graph
         lanes_first = graph("Unsqueeze", graph("Transpose", terms), [0])
-        pooled = graph(operator, lanes_first, kernel_shape=[self._front.window], strides=[self._front.hop])
+        pooled = graph(operator, lanes_first, kernel_shape=[self._window], strides=[self._hop])
         return graph.rows(graph("Transpose", graph("Squeeze", pooled, [0])), 0, self.count)
 
 
@@ -115,28 +116,36 @@ def _recurrence(filters: Filters) -> Floats:
 
 def _waveform(graph: Graph, front: WaveformFront, frames: str) -> tuple[str, str]:
     step, channels, lanes = _recurrence(front.filters), len(front.gain), front.lanes
-    size = len(step)
-    fresh: list[str | Floats] = [
-        graph.rows(frames, 0, 1),
-        np.zeros(channels * size),
-        -np.ones(lanes),
-        np.zeros(LAG * lanes),
-    ]
-    first, hidden, last_sizes, held = _unpack(graph, fresh, [channels, channels * size, lanes], lanes)
+    size, comb = len(step), front.filters.comb or 0
+    # Parts that a front end has no use for are left out of its state.
+    fresh: dict[str, Floats] = {"hidden": np.zeros(channels * size), "last_sizes": -np.ones(lanes)}
+    fresh |= {"hum": np.zeros(comb * lanes)} if comb else {}
+    fresh |= {"to_skip": np.array([front.step - 1.0])} if front.step > 1 else {}
+    starts: list[str | Floats] = [graph.rows(frames, 0, 1), *fresh.values(), np.zeros(LAG * lanes)]
+    first, *parts, held = _unpack(graph, starts, [channels, *map(len, fresh.values())], lanes)
+    state = dict(zip(fresh, parts, strict=True))
 
-    # A linear filter is a recurrent layer with no activation. Each channel is one item of its batch.
+    if front.step > 1:
+        skipped = graph("Cast", state["to_skip"], to=TensorProto.INT64)
+        state["to_skip"] = _count(
+            graph, graph("Mod", graph("Sub", skipped, graph.length(frames)), [front.step])
+        )
+        frames = graph("Slice", frames, skipped, [END], [0], [front.step])
     signal = graph("Unsqueeze", graph("Mul", graph("Sub", frames, first), front.gain), [2])
-    weights = (step[None, :, -1:], step[None, :, :-1], np.zeros((1, 2 * size)))
-    linear = {"activations": ["Affine"], "activation_alpha": [1.0], "activation_beta": [0.0]}
-    hidden = graph("Reshape", hidden, [1, channels, size])
-    states, hidden = graph("RNN", signal, *weights, "", hidden, outputs=2, hidden_size=size, **linear)
-    filtered = graph("Reshape", graph("Slice", states, [size - lanes // channels], [size], [3]), [-1, lanes])
+    # Each channel is one item of the batch.
+    states = _recur(graph, step, signal, graph("Reshape", state["hidden"], [1, channels, size]))
+    state["hidden"] = graph.rows(states, -1)
+    filtered = graph(
+        "Reshape", graph("Slice", states, [1, size - lanes // channels], [END, size], [0, 2]), [-1, lanes]
+    )
+    if comb:
+        filtered, state["hum"] = _comb(graph, filtered, state["hum"], comb, lanes)
 
-    windows = _Windows(graph, front, held, filtered, LAG)
+    windows, last_sizes = _Windows(graph, front, held, filtered, LAG, front.step), state["last_sizes"]
     sums = {
         name: windows.pool(terms, "MaxPool")
         if name == "peak"
-        else graph("Mul", windows.pool(terms), float(front.window))
+        else graph("Mul", windows.pool(terms), float(front.summed))
         for name in front.sums
         for terms in [_terms(graph, front, name, windows)]
     }
@@ -154,7 +163,29 @@ def _waveform(graph: Graph, front: WaveformFront, frames: str) -> tuple[str, str
         else:
             total = graph("Sqrt", total) if form == Form.ROOT else total
             features.append(_held(graph, graph("Mul", total, 2.0 ** -int(front.unit_bits[kind]))))
-    return graph("Concat", *features, axis=1), _pack(graph, first, hidden, last_sizes, windows.held)
+    state["last_sizes"] = last_sizes
+    return graph("Concat", *features, axis=1), _pack(graph, first, *state.values(), windows.held)
+
+
+def _recur(graph: Graph, step: Floats, inputs: str, start: str) -> str:
+    """`[1 + time, batch, state]`: the start, and the state after each input. A linear filter is a recurrent layer with
+    no activation. That refuses to run on nothing, so there is always one more input, which is dropped."""
+    weights = (step[None, :, -1:], step[None, :, :-1], np.zeros((1, 2 * len(step))))
+    linear: dict[str, Any] = {"activations": ["Affine"], "activation_alpha": [1.0], "activation_beta": [0.0]}
+    padded = graph("Pad", inputs, [0, 0, 0, 1, 0, 0])
+    states = graph("RNN", padded, *weights, "", start, hidden_size=len(step), **linear)
+    return graph.rows(graph("Concat", start, graph("Squeeze", states, [1]), axis=0), 0, -1)
+
+
+def _comb(graph: Graph, signal: str, hum: str, length: int, lanes: int) -> tuple[str, str]:
+    """The signal less its hum, and the hum for the samples to come. Each phase of each lane is one item of a batch."""
+    count = graph.length(signal)
+    filling = graph("Concat", [0, 0], graph("Mod", graph("Neg", count), [length]), [0], axis=0)
+    periods = graph("Reshape", graph("Pad", signal, filling), [-1, length * lanes, 1])
+    averages = _recur(graph, np.array([[0.5, 0.5]]), periods, graph("Reshape", hum, [1, -1, 1]))
+    averages = graph("Reshape", averages, [-1, lanes])
+    later = graph.rows(averages, count, graph("Add", count, [length]))
+    return graph("Sub", signal, graph.rows(averages, 0, count)), later
 
 
 def _terms(graph: Graph, front: WaveformFront, name: str, windows: _Windows) -> str:
@@ -169,6 +200,16 @@ def _terms(graph: Graph, front: WaveformFront, name: str, windows: _Windows) -> 
             terms = graph("Abs", graph("MatMul", now, np.eye(front.lanes) - before))
         case "lf":
             terms = graph("Abs", graph("Sum", now, windows.delayed(1), windows.delayed(2)))
+        case "hf" | "sd" | "dd" | "cm":
+            terms = graph("Sum", now, graph("Mul", windows.delayed(1), -2.0), windows.delayed(2))
+            if name != "hf":
+                shares = {"sd": (1, -1), "dd": (0.5, -1, 0.5), "cm": (1, 1)}[name]
+                mix = sum(
+                    share / 2 * np.roll(np.eye(front.lanes), back, axis=1)
+                    for back, share in enumerate(shares)
+                )
+                terms = graph("MatMul", terms, mix)
+            terms = graph("Abs", terms)
         case "squares":
             terms = graph("Mul", now, now)
         case "values":

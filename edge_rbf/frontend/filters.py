@@ -1,7 +1,10 @@
-"""Causal filters for EMG and sound: a high-pass, a mains notch and band-passes.
+"""Causal filters for EMG and sound: a high-pass, a comb or a notch for mains hum, and band-passes.
 
 The coefficients are the board's own integers, and the float filters follow from them. The notch and the
 band-passes are all one resonator, whose poles are `z^2 + (tune^2 + width - 2) z + 1 - width`.
+
+The comb subtracts a running average of the samples that lie whole periods of the mains back. That removes the hum
+and every harmonic for less work than one notch, but it takes memory, and a period of a whole number of samples.
 """
 
 from dataclasses import dataclass
@@ -13,6 +16,10 @@ from edge_rbf.errors import DataError
 from edge_rbf.limits import require, require_within
 
 ONE = 2**13  # `tune` and `width` are Q13.
+MAX_COMB = 256
+#: In seconds. A shorter comb cuts wide gaps in the signal, and a longer one's are too fine for the mains' wandering.
+_SHORTEST_COMB, _LONGEST_COMB = 0.039, 0.1
+_COMB_SLIP = 0.0025  # of a cycle, by which the comb may miss whole periods
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +30,12 @@ class Filters:
     notch: Ints
     #: A row of `[tune, width]` for each band. Each band of each channel is a lane; with none, each channel is.
     bands: Ints
+    #: The comb's length in samples. Its average moves halfway to each new one.
+    comb: int | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.highpass_shift <= 14, "high-pass")
+        require(self.comb is None or (2 <= self.comb <= MAX_COMB and not self.notch.size), "comb")
         for name, most in (("notch", 1), ("bands", 64)):
             rows = getattr(self, name)
             require(rows.size <= 2 * most and rows.size % 2 == 0, name)
@@ -34,7 +44,7 @@ class Filters:
             require(rows[:, 0] ** 2 + 2 * ONE * rows[:, 1] < 4 * ONE**2, name)  # It must be stable.
 
     def sections(self) -> Floats:
-        """`[band, section, 6]`: each band's filter, as SciPy's second-order sections."""
+        """`[band, section, 6]`: each band's filter but for the comb, as SciPy's second-order sections."""
         shared = [[1, -1, 0, 1, 2.0**-self.highpass_shift - 1, 0]]
         shared += [[1, tune**2 - 2, 1, *_poles(tune, width)] for tune, width in self.notch / ONE]
         bands = [[[width / 2, 0, -width / 2, *_poles(tune, width)]] for tune, width in self.bands / ONE]
@@ -42,7 +52,7 @@ class Filters:
 
     def worst_gains(self) -> tuple[float, float]:
         """For a high-passed input within ±1: the largest value inside any resonator, and the largest output."""
-        inside, notched = 1.0, 1.0
+        inside, notched = 1.0, 2.0 if self.comb else 1.0
         for tune, width in self.notch / ONE:
             inside, notched, _ = _resonator_gains(tune, width)
         bands = [_resonator_gains(tune, width) for tune, width in self.bands / ONE]
@@ -57,6 +67,7 @@ class FloatFilter:
         self._sections, self._gain = filters.sections(), gain[:, None]
         self._state = np.zeros((*self._sections.shape[:2], len(gain), 2))
         self._first: Floats | None = None
+        self._hum = np.zeros((len(gain), filters.comb or 0))
 
     def __call__(self, frames: Floats) -> Floats:
         """`[lane, time]` from `[time, channel]`."""
@@ -66,6 +77,8 @@ class FloatFilter:
             self._first = frames[0][:, None].copy()
         signal = np.subtract(frames.T, self._first, order="C")
         signal *= self._gain
+        if self._hum.size:
+            self._comb(signal)
         outputs = []
         for band, sections in enumerate(self._sections):
             output, self._state[band] = sosfilt(sections, signal, zi=self._state[band])
@@ -75,20 +88,41 @@ class FloatFilter:
         )
         return result
 
+    def _comb(self, signal: Floats) -> None:
+        """In place. The average is kept in the order in which its phases come next."""
+        from scipy.signal import lfilter
 
-def design(rate: float, mains: float | None, bands: list[tuple[float, float]]) -> Filters:
-    """A high-pass near 20 Hz, or near a fiftieth of the rate if that is lower, and a notch 4 Hz wide."""
+        (channels, length), count = self._hum.shape, signal.shape[1]
+        periods = np.pad(signal, ((0, 0), (0, -count % length))).reshape(channels, -1, length)
+        later, _ = lfilter([0.5], [1, -0.5], periods, axis=1, zi=self._hum[:, None] / 2)
+        averages = np.hstack([self._hum, later.reshape(channels, -1)])
+        signal -= averages[:, :count]
+        self._hum = averages[:, count : count + length].copy()
+
+
+def comb_length(rate: float, mains: float) -> int | None:
+    """The shortest that holds whole periods of the mains, if any does."""
+    lengths = np.arange(int(rate * _SHORTEST_COMB) + 1, min(int(rate * _LONGEST_COMB), MAX_COMB) + 1)
+    cycles = lengths * mains / rate
+    whole = lengths[(np.abs(cycles - np.round(cycles)) <= _COMB_SLIP) & (cycles > 0.5)]
+    return int(whole[0]) if len(whole) else None
+
+
+def design(rate: float, mains: float | None, bands: list[tuple[float, float]], comb: bool = False) -> Filters:
+    """A high-pass near 20 Hz, or near a fiftieth of the rate if that is lower. For the mains, a comb if one is wanted
+    and the rate allows it, and otherwise a notch 4 Hz wide."""
     shift = max(3, round(np.log2(rate / (2 * np.pi * 20))))
-    notch = []
-    if mains:
+    notch, length = [], comb_length(rate, mains) if mains and comb else None
+    if mains and not length:
         heard = abs(mains - rate * round(mains / rate))  # At a low rate, hum folds down to here.
         if 3 <= heard <= rate / 2 - 3:
             tune, slope = 2 * np.sin(np.pi * heard / rate), np.tan(np.pi * 4 / rate)
             notch = [[tune, min(2 * slope / (1 + slope), 1 - tune**2 / 4)]]  # Narrower near half the rate.
     tuned = [_band(low, high, rate) for low, high in bands]
-    return Filters(
-        shift, *(np.maximum(np.round(np.array(rows) * ONE), 1).astype(np.int64) for rows in (notch, tuned))
+    notches, passes = (
+        np.maximum(np.round(np.array(rows) * ONE), 1).astype(np.int64) for rows in (notch, tuned)
     )
+    return Filters(shift, notches, passes, length)
 
 
 def _band(low: float, high: float, rate: float) -> list[float]:

@@ -5,12 +5,15 @@ from enum import IntEnum
 
 #: Sums of ones and zeros, which do not grow with the signal.
 COUNTS = ("zc", "ssc")
+#: Of neighbouring lanes' second differences in time: the single and the double differential, and the common mode.
+#: They tell a muscle that lies just under an electrode from a deep one. The last lane is the first one's neighbour.
+SPATIAL = ("sd", "dd", "cm")
 #: In the order that a board keeps them. It needs the one maximum to come last.
-SUMS = ("mav", "wl", "nd", "lf", "squares", "values", *COUNTS, "peak")
+SUMS = ("mav", "wl", "nd", "lf", "hf", *SPATIAL, "squares", "values", *COUNTS, "peak")
 
 
 class Form(IntEnum):
-    """How a feature reads its sum. The runtime's waveform.h has the same numbers."""
+    """How a feature reads its sum. The runtime's measures.h has the same numbers."""
 
     PLAIN = 0
     SIGNED = 1
@@ -34,7 +37,7 @@ class Measure:
     @property
     def span(self) -> int:
         """How many of the lanes before its own it is also made of."""
-        return int(self.sum == "nd")
+        return {"nd": 1, "sd": 1, "cm": 1, "dd": 2}.get(self.sum, 0)
 
 
 # The window's length is fixed, so features that differ only by a factor of it are one and the same here.
@@ -44,6 +47,10 @@ MEASURES = {
     "wl": Measure("wl"),
     "nd": Measure("nd"),
     "lf": Measure("lf"),
+    "hf": Measure("hf"),
+    "sd": Measure("sd"),
+    "dd": Measure("dd"),
+    "cm": Measure("cm"),
     "ssi": Measure("squares", Form.ENERGY),
     "var": Measure("squares", Form.ENERGY),
     "rms": Measure("squares", Form.ROOT),
@@ -59,4 +66,6 @@ def noise_floor(measure: Measure, window: int, noise: int) -> int:
     """The sum that a signal at the noise level would give. Logs are taken above it, so that 0 is no special case."""
     if measure.sum in COUNTS:
         return 1
+    if measure.sum in SPATIAL:  # These are far smaller than the signal.
+        return max(window * noise // 4, 1)
     return {"squares": window * noise**2, "peak": noise}.get(measure.sum, window * noise)

@@ -28,6 +28,11 @@ from edge_rbf.recordings.recording import Recording
 
 log = logging.getLogger(__name__)
 
+LEAN = "lean"
+#: In Hz. Below this most of EMG's power folds down near half the rate, finer differences tell nothing more, and a
+#: comb costs more accuracy than a notch.
+_FULL_RATE = 500
+
 
 @dataclass(frozen=True)
 class FrontOptions:
@@ -36,7 +41,7 @@ class FrontOptions:
     hop: Duration | None = None
     #: 50, 60 or "off". By default, whichever of the two the recordings show more of.
     mains: int | str | None = None
-    #: Names from MEASURES.
+    #: Names from MEASURES, or "lean".
     features: Sequence[str] | str | None = None
     #: A band-pass, in Hz.
     band: tuple[float, float] | None = None
@@ -45,6 +50,14 @@ class FrontOptions:
     target: str | None = None
     #: The channels lie in order round a band, so the model may follow it when it turns.
     ring: bool | None = None
+
+    @property
+    def lean(self) -> bool:
+        return str(self.features).strip().lower() == LEAN
+
+    @property
+    def names_features(self) -> bool:
+        return bool(self.features) and not self.lean
 
 
 #: The front ends to choose from, and the stretches that they are started on.
@@ -130,14 +143,30 @@ def _enose(recordings: list[Recording], rate: float | None, options: FrontOption
 
 def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
     rate = _checked_rate(rate)
-    # At a low rate most of EMG's power folds down near half the rate, and MAV says little that WL does not.
-    usual = ("lf" if rate < 500 else "mav", "wl", "nd")[: 2 + (signals[0].shape[1] > 1)]
     if options.mains is None:
         options = replace(options, mains=signal_checks.likely_mains(signals, rate))
         log.info("Filtering out mains hum at %s Hz; --mains changes that.", options.mains)
-    front = _waveform(signals, rate, options, [options.band] if options.band else [], usual)
-    signal_checks.warn_if_envelope(signals, front.window)
-    return [front]
+    channels, bands = signals[0].shape[1], [options.band] if options.band else []
+    full: tuple[str, ...] = ("lf", "hf", "sd", "cm", "dd")[: {1: 2, 2: 4}.get(channels, 5)]
+    if rate < _FULL_RATE:
+        full = ("lf", "wl", "nd")[: 2 + (channels > 1)]
+    fronts = []
+    if not options.lean:
+        fronts.append(_waveform(signals, rate, options, bands, full, comb=rate >= _FULL_RATE))
+    if not options.names_features:
+        windows = _windows(options.window or "250ms", options.hop, rate)
+        stride = _stride(rate, *windows, highest=options.band[1] if options.band else 0)
+        fronts.append(
+            _waveform(signals, rate, replace(options, features=None), bands, full[:2], stride=stride)
+        )
+    signal_checks.warn_if_envelope(signals, fronts[0].window)
+    return list(fronts)
+
+
+def _stride(rate: float, window: int, hop: int, highest: float) -> int:
+    """The longest that leaves a full rate, room for the highest frequency of a band, and whole windows."""
+    most = int(min(rate / max(_FULL_RATE, highest / 0.45), window / 16))
+    return next(step for step in range(max(most, 1), 0, -1) if not window % step and not hop % step)
 
 
 def _audio(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -> list[Front]:
@@ -152,6 +181,8 @@ def _waveform(
     options: FrontOptions,
     bands: list[tuple[float, float]],
     usual: Sequence[str],
+    comb: bool = False,
+    stride: int = 1,
 ) -> WaveformFront:
     channels, (window, hop) = signals[0].shape[1], _windows(options.window or "250ms", options.hop, rate)
     if rate < 50 or window < 4:
@@ -163,12 +194,19 @@ def _waveform(
         most = MAX_LANES // max(len(bands), 1)
         raise DataError(f"{channels:,} channels are above the limit of {most}.", "Pick some with --channels.")
     names = _measures(options.features or usual)
-    chain = filters.design(rate, _mains(options.mains or "off"), bands)
+    chain = filters.design(rate / stride, _mains(options.mains or "off"), bands, comb)
 
     # The most bits with which no input can overflow a resonator, a window's sum, or a square.
     inside, output = chain.worst_gains()
     squared = any(MEASURES[name].sum == "squares" for name in names)
-    top = min(2**18 / inside, 2**32 / (3 * output * window), 2**16 / output if squared else np.inf) / 1.1
+    top = (
+        min(
+            2**18 / inside,
+            2**32 / ((3 + ("hf" in names)) * output * window),
+            2**16 / output if squared else np.inf,
+        )
+        / 1.1
+    )
     signal_bits = min(int(np.log2(top)) + 1, 16)
 
     sampling, gain_bits, trim_bits = gains.fit(signals, rate, signal_bits)
@@ -186,6 +224,7 @@ def _waveform(
         options.ring,
         trim_bits,
     )
+    front = replace(front, stride=stride if stride > 1 else None)
     return front if options.log else _without_logs(front, signals)
 
 
@@ -194,7 +233,10 @@ def _measures(features: Sequence[str] | str) -> tuple[str, ...]:
     chosen = tuple(dict.fromkeys(name.strip().lower() for name in names))
     for name in chosen:
         if name not in MEASURES:
-            raise DataError(f"There is no feature called {name!r}.", f"Choose from {', '.join(MEASURES)}.")
+            raise DataError(
+                f"There is no feature called {name!r}.",
+                f"Choose from {', '.join(MEASURES)}, or give {LEAN} alone for EMG.",
+            )
     return chosen
 
 

@@ -23,7 +23,13 @@ def hum(signal: Floats, rate: float, mains: float) -> Floats:
 
 def likely_mains(signals: Sequence[Floats], rate: float) -> int:
     """50 or 60, by which of them stands out, or has been filtered out already. If neither does, 50."""
-    some = signals[:: 1 + len(signals) // 64]
+    enough = min(max(map(len, signals)), rate)
+    some = [signal for signal in signals if len(signal) >= enough]
+    some = sorted(
+        some[:: 1 + len(some) // 256],
+        key=lambda signal: np.abs(np.diff(signal[:1024], axis=0)).sum() / len(signal[:1024]),
+    )
+    some = some[: 1 + len(some) // 8]  # Hum shows best where the muscles are quiet.
     at_50, at_60 = (
         abs(np.log([hum(signal, rate, mains) + 1e-3 for signal in some]).mean()) for mains in (50, 60)
     )

@@ -42,9 +42,12 @@ class WaveformFront(Front):
     ring: bool | None = None
     #: What each channel has on top of `gain_bits`, where one is of quite another size than the rest.
     trim_bits: Ints | None = None
+    #: Only the last of every so many frames is filtered and summed. Aliasing does not change an amplitude.
+    stride: int | None = None
 
     def __post_init__(self) -> None:
         require_windows(self.window, self.hop)
+        require(self.step >= 1 and not self.window % self.step and not self.hop % self.step, "stride")
         require(self.lanes <= MAX_LANES, "number of channels")
         require(self.measures and set(self.measures) <= set(MEASURES), "list of features")
         require(len(set(self.measures)) == len(self.measures), "list of features")
@@ -57,6 +60,16 @@ class WaveformFront(Front):
     @property
     def lanes(self) -> int:
         return len(self.sampling.scale) * max(len(self.filters.bands), 1)
+
+    @property
+    def step(self) -> int:
+        """From one frame that is used to the next."""
+        return 1 if self.stride is None else self.stride
+
+    @property
+    def summed(self) -> int:
+        """How many samples a window sums."""
+        return self.window // self.step
 
     @property
     def size(self) -> int:
@@ -92,7 +105,7 @@ class WaveformFront(Front):
         return [name for name in SUMS if any(MEASURES[measure].sum == name for measure in self.measures)]
 
     def floor(self, name: str) -> int:
-        return measures.noise_floor(MEASURES[name], self.window, self.noise)
+        return measures.noise_floor(MEASURES[name], self.summed, self.noise)
 
     def samples(self, frames: Floats) -> Ints:
         return self.sampling.samples(frames)
@@ -107,7 +120,7 @@ class WaveformFront(Front):
         errors = np.ones(len(self.measures))
         for kind, name in enumerate(self.measures):
             if MEASURES[name].form == Form.SIGNED:
-                errors[kind] += 4 * self.stream().scaled(kind, np.array(float(self.window)))
+                errors[kind] += 4 * self.stream().scaled(kind, np.array(float(self.summed)))
         return np.repeat(errors, self.lanes)
 
     def feature_names(self, channels: tuple[str, ...]) -> tuple[list[str], list[str]]:
@@ -134,7 +147,8 @@ class WaveformStream(Stream):
 
     def gap(self) -> None:
         front, self._filtered = self.front, self.new_filter()
-        self._windows = Windows(front.window, front.hop, np.zeros((front.lanes, LAG), np.int8))
+        self._windows = Windows(front.summed, front.hop // front.step, np.zeros((front.lanes, LAG), np.int8))
+        self._frames = 0
         self._last_mav: Floats | None = None
 
     def new_filter(self) -> Callable[[Floats], Floats]:
@@ -150,7 +164,13 @@ class WaveformStream(Stream):
         """Each measure's sum `[window, lane]`, before any log or scale. Empty if no window is complete."""
         front = self.front
         found: dict[str, list[Floats]] = {name: [] for name in front.sums}
-        for piece in pieces(frames, front.lanes, front.window):
+        if len(frames) and not self._frames and front.step > 1:
+            self._filtered(
+                frames[:1]
+            )  # The very first frame still sets the level, and leaves no other trace.
+        used = frames[(-1 - self._frames) % front.step :: front.step]
+        self._frames += len(frames)
+        for piece in pieces(used, front.lanes, front.summed):
             if (span := self._windows.add(self._filtered(piece))) is not None:
                 for name, parts in found.items():
                     parts.append(

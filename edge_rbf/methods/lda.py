@@ -7,6 +7,9 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.methods.neurons import MIN_RIDGE
 
+#: Where channels are alike, the scatter that they have in common is worth so many overlapping windows.
+_ALIKE_WEIGHT = 128
+
 
 @dataclass(frozen=True, eq=False)
 class Axes:
@@ -29,6 +32,8 @@ class FeatureSet:
     expected: Floats | None = None
     #: What a feature of 1 stands for in the user's own units.
     units: Floats | float = 1
+    #: If not 0, the features are `[kind, channel]` for so many channels of one sort.
+    alike_channels: int = 0
 
 
 class ClassScatter:
@@ -60,10 +65,16 @@ class ClassScatter:
         self.means = means
         self.within = residuals.T @ residuals / max(self.freedom, 1)
         self.expected = 0 if expected is None else expected * np.outer(self.scale, self.scale)
+        self.believed = self.within
+        if given.alike_channels:
+            share = _ALIKE_WEIGHT / (_ALIKE_WEIGHT + self.freedom)
+            self.believed = (1 - share) * self.within + share * _over_turns(
+                self.within, self.scale, given.alike_channels
+            )
 
     def axes(self, dims: int, shrinkage: float) -> Axes:
         shrinkage = max(shrinkage, 1 / (self.freedom + 1))
-        covariance = (1 - shrinkage) * self.within + shrinkage * np.eye(len(self.within)) + self.expected
+        covariance = (1 - shrinkage) * self.believed + shrinkage * np.eye(len(self.within)) + self.expected
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         axes = whitening @ np.linalg.svd((self.means - self.means.mean(axis=0)) @ whitening)[2].T
 
@@ -87,6 +98,15 @@ class ClassScatter:
         centres = axes(self.centres)
         costs = (centres**2).sum(axis=1) - 2 * axes(features) @ centres.T
         return np.asarray(self.classes[costs.argmin(axis=1)])
+
+
+def _over_turns(within: Floats, scale: Floats, channels: int) -> Floats:
+    """The mean of a scaled covariance over all turns of the channels, each of which is then a sample of the others."""
+    scales = np.outer(scale, scale)
+    plain = np.divide(within, scales, out=np.zeros_like(within), where=scales > 0)
+    blocks = plain.reshape(-1, channels, len(plain) // channels, channels)
+    total = sum(np.roll(blocks, (turn, turn), axis=(1, 3)) for turn in range(channels))
+    return np.asarray(np.reshape(total, plain.shape) / channels * scales)
 
 
 def _guessed(variances: Floats, units: Floats | float, freedom: int) -> Floats:

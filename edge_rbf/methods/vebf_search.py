@@ -47,6 +47,8 @@ class Space:
     per_class: Sequence[int] = (1,)
     own_priors: Sequence[int] = (0,)
     priors: Sequence[bool] = (False,)
+    #: How much more accurate than the first any other set of features must be.
+    handicap: float = 0
 
     def with_layouts(self, labels: Ints, shape: str, max_neurons: int) -> "Space":
         """With every layout of neurons that there are the samples and the room for."""
@@ -65,7 +67,9 @@ def search(feature_sets: Sequence[FeatureSet], labels: Ints, folds: Folds, space
         scatter = ClassScatter(features, labels, train)
         for shrinkage in space.shrinkages:
             answers = scatter.nearest_mean(features.values[test], space.dims[0], shrinkage)
-            errors.setdefault((index, shrinkage), []).append(answers != labels[test])
+            errors.setdefault((index, shrinkage), []).append(
+                (answers != labels[test]) + space.handicap * bool(index)
+            )
     index, shrinkage = 0, space.shrinkages[0]
     if folds:
         index, shrinkage = list(errors)[simplest_good([np.concatenate(e) for e in errors.values()])]

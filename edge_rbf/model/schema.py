@@ -19,14 +19,14 @@ KINDS: dict[Any, dict[str, type]] = {
 _FIELDS = {
     "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals "
     "action electrodes ring limits amounts",
-    "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring trim_bits",
+    "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring trim_bits stride",
     "TableFront": "levels",
     "SniffFront": "levels baseline segment segments relative detector",
     "Detector": "weights usual tick ticks rise height",
     "SlidingFront": "levels window hop baseline monitor",
     "Monitor": "detector calm hold",
     "Sampling": "raw bits scale offset",
-    "Filters": "highpass_shift notch bands",
+    "Filters": "highpass_shift notch bands comb",
     "Levels": "sampling knee_bits centre shift",
     "Projection": "weights bias shift",
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory drifts",

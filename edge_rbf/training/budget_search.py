@@ -18,7 +18,7 @@ from edge_rbf.model.summary import summary
 from edge_rbf.progress_bar import tracked
 from edge_rbf.training.dataset import Dataset
 from edge_rbf.training.estimate import score
-from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
+from edge_rbf.training.feature_selection import best_features, feature_names, narrowed, only_front
 from edge_rbf.training.trainer import Trainer
 from firmware_export.budget import Budget, Size
 from firmware_export.build import DoesNotFit
@@ -66,7 +66,14 @@ def search(trainer: Trainer, budget: Budget) -> Found:
     A band's ring and then its faults are left out, with a warning, if they would cost the classifier too much.
     """
     usual = trainer.model(calibrate=False)
-    stages = [name for name, stage in (("ring", usual.ring), ("faults", usual.electrodes)) if stage]
+    stages = [
+        name
+        for name, stage in (
+            ("ring", usual.ring),
+            ("faults", usual.electrodes),
+        )
+        if stage
+    ]
     best: tuple[float, Found, list[str]] | None = None
     for count in range(len(stages) + 1):
         without: dict[str, Any] = {name: _STAGES[name][0] for name in stages[:count]}
@@ -182,8 +189,11 @@ def _fewer_features(trainer: Trainer) -> Iterator[Dataset]:
     count = len(feature_names(data))
     if "features" in data.traits.options:
         if not trainer.options.features:
-            fewer = [*map(np.arange, range(count - 1, 1, -1)), *np.arange(count)[:, None]]
-            yield from (narrowed(data, kept) for kept in fewer if len(kept) < count)
+            full, lean = only_front(data, 0), only_front(data, -1)
+            yield from (narrowed(full, np.arange(kept)) for kept in range(count - 1, 2, -1))
+            if len(data.fronts) > 1:
+                yield lean
+                yield from (narrowed(lean, kept) for kept in np.arange(len(feature_names(lean)))[:, None])
     elif not data.traits.timed and count >= 16 and len(data.names) > 1:
         ranked = best_features(data, np.arange(len(data.labels)), min(count // 2, 64), "mrmr")
         yield from (narrowed(data, ranked[:kept]) for kept in (len(ranked), len(ranked) // 4))
@@ -206,6 +216,7 @@ def _bulk(model: Model) -> Size:
     sums = numbers.constants.get("sums", 0) * (1 - (-front.window // front.hop))
     filters = 5 * len(front.feature_names(model.channels)[1]) * front.high_passed
     ram = len(model.memory_bytes()) * 3 // 2 + 2 * front.size + 4 * (sums + filters) + 8 * model.head.dims
+    ram += 2 * numbers.constants.get("comb", 0) * len(model.channels)
     return Size(ram, numbers.array_bytes)
 
 

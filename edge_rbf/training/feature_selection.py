@@ -29,6 +29,10 @@ def best_features(data: Dataset, rows: Ints, count: int, method: str) -> Ints:
     return np.asarray(selector.selected_, dtype=np.int64)
 
 
+def only_front(data: Dataset, index: int) -> Dataset:
+    return replace(data, fronts=[data.fronts[index]], feature_sets=[data.feature_sets[index]])
+
+
 def narrowed(data: Dataset, chosen: Ints) -> Dataset:
     """The same windows with only these features, in their old order."""
     names, chosen = data.channels, np.sort(chosen)

@@ -24,6 +24,8 @@ _GAIN_OCTAVES = 0.144  # A channel's gain, and the effort of all, differ by some
 _EMG_SHRINKAGES = (0.02, 0.003, 0.15, 0.5)  # Overlapping windows hold fewer samples than they seem to.
 _USUAL_DIMS = 32  # More axes than this must prove their worth.
 _MOST_WEIGHTS = 2**19  # in a projection that `train` chooses, so that it fits a model file
+_LEAN_HANDICAP = 0.01  # The full set of EMG features is also the better at telling unknown gestures.
+_FEWEST_ALIKE = 4  # Fewer electrodes are seldom a band, and may well lie on muscles of their own.
 _MOST_FEATURES = 256  # for which a features x features matrix is cheap
 
 
@@ -37,7 +39,8 @@ def _feature_set(data: Dataset, index: int) -> FeatureSet:
             front.noise_floor() ** 2
         )
         expected += front.expected(data.recordings)
-    return FeatureSet(data.feature_sets[index], expected, front.units())
+    alike = data.traits.hums and front.doubling().any() and len(data.channels) >= _FEWEST_ALIKE
+    return FeatureSet(data.feature_sets[index], expected, front.units(), len(data.channels) * bool(alike))
 
 
 def choose_settings(data: Dataset, folds: Folds, options: TrainOptions) -> Settings:
@@ -45,7 +48,9 @@ def choose_settings(data: Dataset, folds: Folds, options: TrainOptions) -> Setti
     classes, shape = len(data.names), options.shape or "auto"
     dims = options.dims or min(max(data.traits.dims, classes + classes % 2), _USUAL_DIMS)
     shrinkages = _EMG_SHRINKAGES if data.traits.hums else SHRINKAGES
-    space = Space([dims], shrinkages, own_priors=OWN_PRIORS[shape][:1])
+    space = Space(
+        [dims], shrinkages, own_priors=OWN_PRIORS[shape][:1], handicap=_LEAN_HANDICAP * data.traits.hums
+    )
     feature_sets = [_feature_set(data, index) for index in range(len(data.fronts))]
     widest = max(front.size for front in data.fronts)
     every_axis = min(classes - 1, widest, _MOST_WEIGHTS // widest)

@@ -16,7 +16,8 @@ ERBF_INLINE int32_t erbf_widen(erbf_sample_t sample) {
     return held * ((int32_t)1 << ERBF_LEVEL_BITS);
 }
 
-ERBF_INLINE int32_t erbf_filter(erbf_filter_t *filter, erbf_sample_t sample, int lane) {
+/* `hum` is the comb's average for this sample's phase. It stays among the values that it averages, so it fits. */
+ERBF_INLINE int32_t erbf_filter(erbf_filter_t *filter, int16_t *hum, erbf_sample_t sample, int lane) {
     int32_t signal = erbf_widen(sample) - filter->level;
     filter->level += signal >> ERBF_HIGHPASS_SHIFT;
 #if ERBF_TRIMMED /* Some channel is of quite another size than the rest, so each has a gain of its own. */
@@ -25,6 +26,10 @@ ERBF_INLINE int32_t erbf_filter(erbf_filter_t *filter, erbf_sample_t sample, int
     signal >>= ERBF_SIGNAL_SHIFT;
 #endif
     signal = erbf_clamp(signal, ERBF_SIGNAL_BITS);
+    if (ERBF_COMB) {
+        signal -= *hum;
+        *hum = (int16_t)(*hum + (signal >> 1));
+    }
 #if ERBF_NOTCH_TUNE
     signal = erbf_resonate(&filter->notch, signal, erbf_opaque(ERBF_NOTCH_TUNE), erbf_opaque(ERBF_NOTCH_WIDTH));
 #endif

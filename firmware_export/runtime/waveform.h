@@ -1,65 +1,18 @@
-/* The front end for EMG and sound: filters, running sums, and features made from those sums.
- * ERBF_SUM_x is where that kind of sum starts among the window's sums. It is defined only if it is used. */
+/* The front end for EMG and sound: frames go through the filters and into the sums, singly or in blocks. */
 
 /* A block is worked through a lane at a time, which keeps that lane in registers, in runs this long. */
-#define ERBF_RUN (ERBF_HOP < 64 ? ERBF_HOP : 64)
+#define ERBF_RUN (ERBF_HOP / ERBF_STRIDE_FRAMES < 64 ? ERBF_HOP / ERBF_STRIDE_FRAMES : 64)
+#define ERBF_EVEN_RUN (ERBF_RUN + ERBF_RUN % 2)
+/* Samples taken in one pass of the loop, which saves moving the last two from register to register. */
+#if ERBF_ARM_DSP && !defined(__OPTIMIZE_SIZE__)
+#define ERBF_GROUP 5
+#else
+#define ERBF_GROUP 1
+#endif
 #define ERBF_LANES_EACH (ERBF_LANES / ERBF_CHANNELS)
 
 static inline void erbf_front_start(erbf_front_t *front) {
     erbf_window_start(&front->window);
-}
-
-/* |value|, but 1 less if it is negative, which saves an instruction and is lost in the noise. */
-ERBF_INLINE uint32_t erbf_magnitude(int32_t value) {
-    return (uint32_t)(value ^ (value >> 31));
-}
-
-#define ERBF_SUM(kind) sums[ERBF_SUM_##kind / ERBF_LANES * stride]
-
-/* Filters one sample and adds its terms to the lane's sums, which lie `stride` apart.
- * `beside` holds the lane before's output, and is left holding this one's. */
-ERBF_INLINE void erbf_lane_step(erbf_lane_t *lane, uint32_t *sums, int stride, int index, erbf_sample_t sample,
-                                int32_t *beside) {
-    const int32_t now = erbf_filter(&lane->filter, sample, index), last = lane->last;
-#ifdef ERBF_SUM_WL
-    ERBF_SUM(WL) += erbf_magnitude(now - last);
-#endif
-#ifdef ERBF_SUM_MAV
-    ERBF_SUM(MAV) += erbf_magnitude(now);
-#endif
-#ifdef ERBF_SUM_ND
-    ERBF_SUM(ND) += erbf_magnitude(now - *beside);
-    *beside = now;
-#endif
-#ifdef ERBF_SUM_LF
-    ERBF_SUM(LF) += erbf_abs(now + lane->last_two);
-    lane->last_two = now + last;
-#endif
-#ifdef ERBF_SUM_SQUARES
-    const uint32_t square = erbf_abs(now) * erbf_abs(now); /* in halves: the sum needs 48 bits */
-    ERBF_SUM(SQUARES) += square >> 16;
-    (&ERBF_SUM(SQUARES))[stride] += square & 0xFFFF;
-#endif
-#ifdef ERBF_SUM_VALUES
-    ERBF_SUM(VALUES) += (uint32_t)now;
-#endif
-#ifdef ERBF_SUM_ZC
-    ERBF_SUM(ZC) += (last > 0 && now <= 0) || (last < 0 && now >= 0);
-#endif
-#ifdef ERBF_SUM_SSC
-    const int32_t step = now - last, before = lane->last_step;
-    ERBF_SUM(SSC) += (before > ERBF_NOISE && step < -ERBF_NOISE) || (before < -ERBF_NOISE && step > ERBF_NOISE);
-    lane->last_step = step;
-#endif
-#ifdef ERBF_SUM_PEAK
-    if (ERBF_SUM(PEAK) < erbf_abs(now)) {
-        ERBF_SUM(PEAK) = erbf_abs(now);
-    }
-#endif
-    lane->last = now;
-    /* Not every set of features needs these. */
-    (void)last;
-    (void)beside;
 }
 
 /* Field by field, since copying a struct can call memcpy. */
@@ -74,31 +27,81 @@ ERBF_INLINE void erbf_lane_copy(erbf_lane_t *to, const erbf_lane_t *from) {
     to->filter.band.band = from->filter.band.band;
     to->filter.band.low = from->filter.band.low;
 #endif
-#ifdef ERBF_SUM_LF
-    to->last_two = from->last_two;
-#endif
-#ifdef ERBF_SUM_SSC
-    to->last_step = from->last_step;
+#ifdef ERBF_LOOKS_TWO_BACK
+    to->second_last = from->second_last;
 #endif
 }
 
-/* One lane's part of a run, on copies that can stay in registers. `beside` has an entry for each frame. */
+/* The comb's average for a lane's next sample. Without a comb it is never read. */
+ERBF_INLINE int16_t *erbf_next_hum(erbf_front_t *front, int index) {
+#if ERBF_COMB
+    return front->hum[index] + front->phase;
+#else
+    (void)front;
+    (void)index;
+    return NULL;
+#endif
+}
+
+/* Where a lane has got to in a run. `beside` and `row` have an entry for each sample. */
+typedef struct {
+    const erbf_sample_t *sample;
+    int32_t *beside;
+    int16_t *hum, *row;
+} erbf_cursor_t;
+
+ERBF_INLINE void erbf_lane_advance(erbf_lane_t *lane, uint32_t *sums, int index, erbf_cursor_t *at) {
+    const int32_t curve = erbf_lane_step(lane, sums, 1, index, *at->sample, at->hum, at->beside);
+    at->sample += ERBF_CHANNELS * ERBF_STRIDE_FRAMES;
+    at->beside += ERBF_HAS_ND;
+    if (ERBF_COMB) {
+        at->hum++;
+    }
+    if (ERBF_HAS_SPATIAL) {
+        *at->row++ = erbf_halve_curve(curve);
+    }
+    ERBF_SETTLE(at->sample);
+    if (ERBF_COMB) {
+        ERBF_SETTLE(at->hum);
+    }
+    if (ERBF_HAS_SPATIAL) {
+        ERBF_SETTLE(at->row);
+    }
+}
+
+/* One lane's part of a run, on copies that can stay in registers. */
 ERBF_SHARED void erbf_lane_run(erbf_front_t *front, int index, const erbf_sample_t *sample, int32_t *beside,
-                               int count) {
-    const int32_t *const end = beside + count;
+                               int16_t *row, int count) {
     erbf_lane_t lane;
     uint32_t sums[ERBF_SUMS / ERBF_LANES];
+    erbf_cursor_t at = {sample, beside, erbf_next_hum(front, index), row};
     erbf_lane_copy(&lane, front->lanes + index);
     ERBF_UNROLL
     for (int i = 0; i < ERBF_SUMS / ERBF_LANES; i++) {
         sums[i] = front->window.sums[index + i * ERBF_LANES];
     }
-    do {
-        erbf_lane_step(&lane, sums, 1, index, *sample, beside);
-        sample += ERBF_CHANNELS;
-        beside++;
-        ERBF_SETTLE(sample);
-    } while (beside != end);
+    int left = count;
+#if ERBF_COMB /* The inner loops stop at the end of the comb. */
+    left = ERBF_COMB - front->phase;
+#endif
+    for (;;) {
+        left = left < count ? left : count;
+        count -= left;
+        for (; left >= ERBF_GROUP; left -= ERBF_GROUP) {
+            ERBF_UNROLL
+            for (int i = 0; i < ERBF_GROUP; i++) {
+                erbf_lane_advance(&lane, sums, index, &at);
+            }
+        }
+        for (; ERBF_GROUP > 1 && left; left--) {
+            erbf_lane_advance(&lane, sums, index, &at);
+        }
+        if (!ERBF_COMB || !count) {
+            break;
+        }
+        at.hum -= ERBF_COMB;
+        left = ERBF_COMB;
+    }
     erbf_lane_copy(front->lanes + index, &lane);
     ERBF_UNROLL
     for (int i = 0; i < ERBF_SUMS / ERBF_LANES; i++) {
@@ -113,24 +116,38 @@ ERBF_INLINE void erbf_close_ring(erbf_front_t *front, int32_t first, int32_t las
 }
 #endif
 
-/* At most ERBF_RUN frames. `volatile` stops the compiler from calling memset. */
+/* The spatial sums need the rows of three lanes in turn, and in the end those of the first two again. */
+#define ERBF_ROWS 5
+#define ERBF_ROW(lane) rows[(lane) < 2 ? (lane) : 2 + (lane) % 3]
+
+/* At most ERBF_RUN samples. `volatile` stops the compiler from calling memset. */
 ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
-    int32_t beside[ERBF_RUN + ERBF_RUN % 2]; /* zeros at first, since the first lane has no neighbour */
-#ifdef ERBF_SUM_ND
-    for (int i = 0; i < count; i += 2) {
+    int32_t beside[ERBF_HAS_ND ? ERBF_EVEN_RUN : 2]; /* zeros at first, since the first lane has no neighbour */
+    int16_t rows[ERBF_ROWS][ERBF_HAS_SPATIAL ? ERBF_EVEN_RUN : 2] ERBF_ALIGNED;
+    for (int i = 0; ERBF_HAS_ND && i < count; i += 2) {
         ((volatile int32_t *)beside)[i] = 0;
         ((volatile int32_t *)beside)[i + 1] = 0;
     }
-#endif
+    for (int i = 0; ERBF_HAS_SPATIAL && count % 2 && i < ERBF_ROWS; i++) {
+        rows[i][count] = 0;
+    }
 #if ERBF_LANES_IN_RING
     int32_t first[ERBF_RUN];
-    erbf_lane_run(front, 0, frames, beside, count);
-    for (int i = 0; i < count; i++) {
-        ((volatile int32_t *)first)[i] = beside[i];
-    }
 #endif
-    for (int i = ERBF_LANES_IN_RING; i < ERBF_LANES; i++) {
-        erbf_lane_run(front, i, frames + i / ERBF_LANES_EACH, beside, count);
+    ERBF_UNROLL_BY(12)
+    for (unsigned i = 0; i < ERBF_LANES + 2 * ERBF_HAS_SPATIAL; i++) {
+        if (i < ERBF_LANES) {
+            erbf_lane_run(front, (int)i, frames + i / ERBF_LANES_EACH, beside, ERBF_ROW(i), count);
+        }
+        if (ERBF_HAS_SPATIAL && i >= 2) {
+            const unsigned lane = i % ERBF_LANES, before = (i - 1) % ERBF_LANES;
+            erbf_add_spatial_rows(front->window.sums + lane, ERBF_ROW(lane), ERBF_ROW(before), ERBF_ROW(i - 2), count);
+        }
+#if ERBF_LANES_IN_RING
+        for (int at = 0; !i && at < count; at++) {
+            ((volatile int32_t *)first)[at] = beside[at];
+        }
+#endif
     }
 #if ERBF_LANES_IN_RING
     for (int i = 0; i < count; i++) {
@@ -142,11 +159,27 @@ ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *fr
 ERBF_INLINE void erbf_front_add_frame(erbf_front_t *front, const erbf_sample_t *frame) {
     erbf_lane_t *lane = front->lanes;
     int32_t beside = 0;
+    int16_t curves[ERBF_HAS_SPATIAL ? ERBF_LANES : 1];
     for (int i = 0; i < ERBF_LANES; i++) {
         ERBF_SETTLE(lane);
-        erbf_lane_step(lane, front->window.sums + i, ERBF_LANES, i, frame[i / ERBF_LANES_EACH], &beside);
+        const int32_t curve = erbf_lane_step(lane, front->window.sums + i, ERBF_LANES, i, frame[i / ERBF_LANES_EACH],
+                                             erbf_next_hum(front, i), &beside);
+        if (ERBF_HAS_SPATIAL) {
+            curves[i] = erbf_halve_curve(curve);
+        }
         lane++;
     }
+#if ERBF_HAS_SPATIAL
+    int16_t before = curves[ERBF_LANES - 1], second = curves[(2 * ERBF_LANES - 2) % ERBF_LANES];
+    ERBF_UNROLL_BY(8)
+    for (int i = 0; i < ERBF_LANES; i++) {
+        erbf_add_spatial(front->window.sums + i, curves[i], before, second);
+        second = before;
+        before = curves[i];
+    }
+#else
+    (void)curves;
+#endif
 #if ERBF_LANES_IN_RING
     erbf_close_ring(front, front->lanes[0].last, beside);
 #endif
@@ -156,57 +189,6 @@ ERBF_INLINE void erbf_front_add_frame(erbf_front_t *front, const erbf_sample_t *
 ERBF_SHARED void erbf_front_prime(erbf_front_t *front, const erbf_sample_t *frame) {
     for (int i = 0; i < ERBF_LANES; i++) {
         front->lanes[i].filter.level = erbf_widen(frame[i / ERBF_LANES_EACH]);
-    }
-}
-
-/* How a feature's sum is read. */
-enum { ERBF_FORM_PLAIN, ERBF_FORM_SIGNED, ERBF_FORM_CHANGE, ERBF_FORM_ENERGY, ERBF_FORM_ROOT };
-
-/* The features of one kind, for every lane, from the window that is closing. Each is the sum's
- * logarithm in Q10 above a noise floor, or else the sum scaled to fill an int16. */
-static inline void erbf_measure(erbf_front_t *front, int kind, int16_t *features) {
-    const int first = erbf_rom_i16(erbf_measure_sum + kind), form = erbf_rom_i16(erbf_measure_form + kind);
-    const uint32_t noise = (uint32_t)erbf_rom_i32(erbf_measure_floor + kind);
-    const int32_t offset = erbf_rom_i32(erbf_measure_offset + kind);
-    for (int lane = 0; lane < ERBF_LANES; lane++) {
-        uint32_t total = erbf_window_total(&front->window, first + lane), lift = noise;
-        int32_t octaves = 0;
-        bool negative = false;
-#if ERBF_HAS_CHANGE
-        if (form == ERBF_FORM_CHANGE) {
-            const uint32_t before = front->lanes[lane].last_total;
-            front->lanes[lane].last_total = total + 1;
-            total = before ? total + 1 - before : 0;
-        }
-#endif
-        if (ERBF_HAS_SIGNED && (form == ERBF_FORM_SIGNED || form == ERBF_FORM_CHANGE)) {
-            negative = (int32_t)total < 0;
-            total = erbf_abs((int32_t)total);
-        }
-#ifdef ERBF_SUM_SQUARES
-        if (form >= ERBF_FORM_ENERGY) {
-            const uint32_t low = erbf_window_total(&front->window, first + ERBF_LANES + lane);
-            total += low >> 16;
-            if (total >> 15) {
-                lift >>= 16;
-                octaves = ERBF_Q16(16);
-            } else {
-                total = total << 16 | (low & 0xFFFF);
-            }
-        }
-#endif
-        total += lift;
-        if (!ERBF_LOG_FEATURES && !total) {
-            features[lane] = 0;
-            continue;
-        }
-        octaves += erbf_log2(total);
-        if (ERBF_HAS_ROOT && form == ERBF_FORM_ROOT) {
-            octaves >>= 1;
-        }
-        const int32_t feature =
-            ERBF_LOG_FEATURES ? (octaves - offset + 32) >> 6 : erbf_clamp(erbf_exp2(octaves - offset), 16);
-        features[lane] = (int16_t)(negative ? -feature : feature);
     }
 }
 
@@ -232,14 +214,23 @@ ERBF_INLINE bool erbf_front_push(erbf_front_t *front, const erbf_sample_t *frame
         if (run > count) {
             run = count;
         }
-        if (run > ERBF_RUN) {
-            run = ERBF_RUN;
+        if (run > ERBF_RUN * ERBF_STRIDE_FRAMES) {
+            run = ERBF_RUN * ERBF_STRIDE_FRAMES;
         }
-        if (single) {
+        /* Of every stride, the last frame is used, and so a window ends on one. */
+        const unsigned skipped = (front->window.to_open - 1u) % ERBF_STRIDE_FRAMES;
+        const unsigned used = (run + ERBF_STRIDE_FRAMES - 1u - skipped) / ERBF_STRIDE_FRAMES;
+        if (used && single) {
             erbf_front_add_frame(front, frames);
-        } else {
-            erbf_front_add_run(front, frames, (int)run);
+        } else if (used) {
+            erbf_front_add_run(front, frames + skipped * ERBF_CHANNELS, (int)used);
         }
+#if ERBF_COMB
+        front->phase = (uint16_t)(front->phase + used);
+        while (front->phase >= ERBF_COMB) {
+            front->phase -= ERBF_COMB;
+        }
+#endif
         erbf_window_count(&front->window, run);
         if (!erbf_window_room(&front->window)) {
             complete |= erbf_front_turn(front, features);

@@ -48,6 +48,7 @@ static inline void erbf_window_turn(erbf_window_t *window) {
         window->newest = 0;
     }
     volatile uint32_t *noted = window->noted[window->newest]; /* volatile: no call to memcpy */
+    ERBF_UNROLL_BY(8)
     for (int i = 0; i < ERBF_SUMS - ERBF_PEAKS; i++) {
         noted[i] = window->sums[i];
     }
