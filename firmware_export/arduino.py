@@ -3,9 +3,10 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
-from firmware_export.boards import DEVICES, Board, board, board_names
+from firmware_export.boards import DEVICES, ArduinoSettings, Board, board, board_names
 from firmware_export.errors import EdgeRbfError
 from firmware_export.folders import portable_protocol, read_folder, read_named
 from firmware_export.header import render_header, with_prefix
@@ -15,6 +16,7 @@ LINK_SKETCH = "serial_link"
 STREAM_SKETCH = "stream_sensor"
 
 _SKETCHES = Path(__file__).with_name("sketches")
+_BAUDS, _BITS_A_READING = (115_200, 500_000, 1_000_000, 2_000_000), 52
 _MOST_PINS = 32  # No board has more.
 # A library's header would hide these from every sketch.
 _TAKEN = {"arduino", "eeprom", "math", "mbed", "new", "preferences"}
@@ -76,6 +78,7 @@ def _helpers(tables: Tables) -> dict[str, str]:
 
     parts = {
         "PINS": _pin_choice(len(tables.channels)),
+        "SPARE_PINS": _for_each_board(lambda _, core: _spare_pins(core), _spare_pins(ArduinoSettings)),
         "TIMERS": joined(DEVICES, "*/timer.h"),
         "FLASHES": joined(DEVICES, "*/storage.h"),
         "IN_FLASH": joined(_SKETCHES, "in_flash.h"),
@@ -87,14 +90,22 @@ def _helpers(tables: Tables) -> dict[str, str]:
     }
 
 
+def _for_each_board(lines: Callable[[Board, ArduinoSettings], str], otherwise: str) -> str:
+    cores = [(target, target.arduino) for target in map(board, board_names()) if target.arduino]
+    branches = "#elif ".join(f"{core.when}\n{lines(target, core)}\n" for target, core in cores)
+    return f"#if {branches}#else\n{otherwise}\n#endif"
+
+
 def _pin_choice(channels: int) -> str:
     """Pins go by the core's own names, which are right on every variant, unless the board says otherwise."""
-    lines: list[str] = []
-    for target in map(board, board_names()):
-        if target.arduino:
-            pins = ", ".join(target.pins[:channels])
-            lines += [f"#{'elif' if lines else 'if'} {target.arduino.when}", f"#define ERBF_PINS {pins}"]
-    return "\n".join([*lines, "#else", f"#define ERBF_PINS {_named_pins(channels)}", "#endif"])
+    return _for_each_board(
+        lambda target, _: f"#define ERBF_PINS {', '.join(target.pins[:channels])}",
+        f"#define ERBF_PINS {_named_pins(channels)}",
+    )
+
+
+def _spare_pins(core: ArduinoSettings | type[ArduinoSettings]) -> str:
+    return f"#define ERBF_BUTTON_PIN {core.button_pin}\n#define ERBF_SPEED_PIN {core.speed_pin}"
 
 
 def _named_pins(channels: int) -> str:
@@ -107,6 +118,10 @@ def _stream_sketch(tables: Tables) -> dict[str, str]:
     text = (_SKETCHES / STREAM_SKETCH / file).read_text("utf-8")
     text = text.replace("CHANNELS = 2;", f"CHANNELS = {min(channels, 255)};")
     text = text.replace("RATE_HZ = 200;", f"RATE_HZ = {tables.rate or 1:.7g};")
+    baud = next(
+        (each for each in _BAUDS if each >= channels * (tables.rate or 1) * _BITS_A_READING), _BAUDS[-1]
+    )
+    text = text.replace("BAUD = 115200;", f"BAUD = {baud};")
     return {file: text.replace("{A0, A1}", f"{{{_named_pins(channels)}}}")}
 
 

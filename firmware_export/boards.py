@@ -66,6 +66,9 @@ class ArduinoSettings:
     index: str | None = None
     #: The FQBN's `option` that puts Serial on the chip's own USB, which has this `vendor`.
     native_usb: dict[str, Any] | None = None
+    #: For the examples.
+    button_pin: int = 2
+    speed_pin: int = 9
 
     def full_fqbn(self, vendor: int | None = None) -> str:
         """`vendor` is that of the USB port in use, if known. Any other than the chip's is a serial adapter."""
@@ -93,6 +96,7 @@ class Board:
     cycles_per_sample: int = 0
     adc_channels: int = 0
     adc_pins: list[str] = field(default_factory=list)
+    missing_pins: int = 0
     adc_bits: int = 10
     adc_samples_per_second: int = 0
     nested_interrupts: int = 1

@@ -76,6 +76,15 @@ def _say_what_it_senses(tables: Tables, target: Board) -> None:
         _log.info(
             "This board has no pins to read for this model, so it needs frames from a host. %s", way_out
         )
+    elif channels > (wired := target.adc_channels - target.missing_pins):
+        _log.warning(
+            "The model has %d channels, and the %s has only %d analog pins, so what it decides from them will be "
+            "wrong. A Nano has eight: give --board nano. %s",
+            channels,
+            target.name,
+            wired,
+            way_out,
+        )
     elif tables.constants["raw_samples"]:
         pins = ", ".join(target.pins[:channels]) if target.adc_pins else f"A0 to A{channels - 1}"
         counts = f"{2**target.adc_bits - 1:,}"

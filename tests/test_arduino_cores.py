@@ -171,7 +171,7 @@ def test_every_command_takes_the_name(name, tmp_path):
     assert fqbn in archive.read("hand/examples/classify/sketch.yaml").decode()
     assert json.loads(archive.read("hand/library.json"))["headers"] == "hand.h"
     streaming = archive.read("hand/examples/stream_sensor/stream_sensor.ino").decode()
-    assert "CHANNELS = 3;" in streaming and "RATE_HZ = 1000;" in streaming
+    assert "CHANNELS = 3;" in streaming and "RATE_HZ = 1000;" in streaming and "BAUD = 500000;" in streaming
 
 
 @pytest.mark.parametrize(
@@ -190,3 +190,26 @@ def test_what_cannot_work_is_refused_before_anything_is_flashed(name, model, mes
         result = run(*command, tmp_path / "m.erbf", "--board", name)
         assert result.exit_code == 1 and message in " ".join(result.stderr.split())
     assert not (tmp_path / "hand.zip").exists()
+
+
+@pytest.mark.parametrize("name", MACROS)
+def test_the_examples_own_pins_are_no_inputs_and_no_flash(name):
+    core, first = board(name).arduino, {"esp32s3": 1, "esp32c3": 0, "pico": 26}.get(name, 14)  # A0's number
+    taken = {int(pin) if pin.isdigit() else first + int(pin[1:]) for pin in board(name).pins}
+    taken |= set(range(6, 12)) if name == "esp32" else set()
+    assert not {core.button_pin, core.speed_pin} & taken
+
+
+def test_a_button_on_an_input_does_not_compile(tmp_path):
+    source = "erbf/examples/learn_with_button/learn_with_button.ino"
+    flags = ["-fsyntax-only", "-DERBF_PINS=1,2,3", "-includeArduino.h", "-xc++", source]
+    assert "one of the model's inputs" in compile_for(
+        "pico", tables(small_model()), tmp_path, *flags
+    ).stderr.replace("\\", "")
+
+
+def test_an_e_nose_is_exported_for_a_board_with_too_few_pins_since_it_may_use_i2c(tmp_path):
+    model = edge_rbf.train(simulate.enose(), sensor="enose")
+    assert len(model.channels) > board("pico").adc_channels
+    edge_rbf.export_model(model, tmp_path / "nose.zip", "arduino", board="pico")
+    assert "nose/examples/i2c_nose/sketch.yaml" in zipfile.ZipFile(tmp_path / "nose.zip").namelist()

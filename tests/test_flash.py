@@ -129,7 +129,12 @@ def test_arduino_cli_compiles_and_then_uploads(model_file, tool):
 @needs_arm
 @pytest.mark.parametrize(
     ("name", "volts", "said"),
-    [("mega", False, "read A0 to A7"), ("mega", True, "not ADC counts"), ("microbit", False, "has no pins")],
+    [
+        ("mega", False, "read A0 to A7"),
+        ("uno", False, "only 6 analog pins"),
+        ("mega", True, "not ADC counts"),
+        ("microbit", False, "has no pins"),
+    ],
 )
 def test_flashing_says_what_the_board_will_sense(name, volts, said, model_file, tool):
     tool(board(name).flasher.command[0])

@@ -87,6 +87,7 @@ def test_every_kind_of_model_passes_once_its_owner_resets_it(name, owner):
 def test_a_board_that_is_never_reset_does_not_pass_for_it():
     with Emulator(build(tables(uno_model()), "native")) as emulator:
         assert verdicts(emulator.port, wait=0)["Reset"] == "skipped"
+        assert verdicts(emulator.port, wait=0.3)["Reset"] == "FAILED"
 
 
 def test_storage_that_forgets_fails_and_the_learning_is_put_back(owner, tmp_path):

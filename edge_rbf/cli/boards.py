@@ -26,7 +26,6 @@ def command(sketch: Path | None) -> None:
     click.echo(f"{'board':12}{'flash':>10}{'RAM':>9}{'storage':>15}{'pins':>6}  what it is")
     for one in map(board, board_names()):
         flash, ram = (f"{size:,}" if size else "-" for size in (one.flash_bytes, one.ram_bytes))
-        click.echo(
-            f"{one.name:12}{flash:>10}{ram:>9}{f'2 x {one.bank_bytes:,}':>15}{one.adc_channels or '-':>6}  {one.title}"
-        )
+        pins = one.adc_channels - one.missing_pins or "-"
+        click.echo(f"{one.name:12}{flash:>10}{ram:>9}{f'2 x {one.bank_bytes:,}':>15}{pins:>6}  {one.title}")
     click.echo("\n`edge-rbf flash` also takes any Arduino board by its FQBN, such as arduino:avr:leonardo.")

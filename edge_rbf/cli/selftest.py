@@ -25,6 +25,8 @@ def command(port: str, wait: float) -> None:
 
     from edge_rbf.runner.selftest import selftest
 
+    if port.startswith("emulated:"):
+        raise click.UsageError("Start that board with `edge-rbf emulate`, and give the port that it prints.")
     failed = False
     with closing(selftest(port, wait)) as results:
         for result in results:

@@ -63,7 +63,9 @@ def _board_that_fits(numbers: Tables, name: str, format: str) -> boards.Board:
     from firmware_export.build import require_pins
 
     chip = boards.board(name)
-    if format == "arduino":
+    if format == "arduino" and not numbers.constants.get(
+        "baseline_frames"
+    ):  # An e-nose has a sketch for I2C.
         require_pins(numbers, chip)
     require_fit(numbers, chip)
     return chip

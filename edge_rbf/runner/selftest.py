@@ -132,7 +132,9 @@ class _Run:
         if not self.board.connection.can(Ability.SAVES):
             raise _SkippedError("it has no storage, so lessons last until a reset")
         if not self._wait_for_reset():
-            raise _SkippedError(f"it was not reset within {self._reset_seconds:g} s")
+            if not self._reset_seconds:
+                raise _SkippedError("it did not reset by itself, and --wait is 0, so its storage is untested")
+            raise LinkError(f"it was not reset within {self._reset_seconds:g} s, so its storage is untested")
         if self.board.pull().memory_bytes() != self._taught.memory_bytes():
             raise LinkError("the lesson was gone after a reset")
         return "the lesson outlasted a reset"

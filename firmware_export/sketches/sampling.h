@@ -12,13 +12,25 @@
 /* @PINS@ */
 #endif
 
+/* Pins for the examples that are neither analog inputs nor wired to flash. */
+/* @SPARE_PINS@ */
+
 template <typename... Pins> static inline int32_t erbf_read_one_of(uint8_t channel, Pins... pins) {
     static_assert(sizeof...(pins) >= ERBF_CHANNELS, "This model has more channels than this board has analog pins.");
     const uint8_t list[] = {(uint8_t)pins...};
     return analogRead(list[channel]);
 }
 
-/* A macro, so that only a sketch that reads the pins needs to have them. */
+static constexpr bool erbf_is_among(int) {
+    return false;
+}
+
+template <typename... Pins> static constexpr bool erbf_is_among(int pin, int first, Pins... others) {
+    return pin == first || erbf_is_among(pin, others...);
+}
+
+/* Macros, so that only a sketch that reads the pins needs to have them. */
+#define erbf_reads_pin(pin) erbf_is_among(pin, ERBF_PINS)
 #define erbf_read_pin(channel) erbf_read_one_of(channel, ERBF_PINS)
 
 /* A reading in the recordings' own units, as a sample. */

@@ -170,7 +170,14 @@ static void attach_adc(void) {
 static void feed_uart(void) {
     while (uart_has_room && to_chip_next < to_chip_count) {
         avr_raise_irq(uart_line(UART_IRQ_INPUT), to_chip[to_chip_next++]);
-        served_cycle = avr->cycle + avr->frequency / 20;
+        /* A stream of requests is served at full speed. A lone heartbeat must not hurry the chip's sensor. */
+        static uint64_t last_cycle;
+        static unsigned in_a_row;
+        in_a_row = avr->cycle - last_cycle < avr->frequency / 20 ? in_a_row + 1 : 0;
+        last_cycle = avr->cycle;
+        if (in_a_row > 32) {
+            served_cycle = avr->cycle + avr->frequency / 20;
+        }
     }
 }
 

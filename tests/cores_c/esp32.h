@@ -26,6 +26,8 @@ static inline int esp_timer_start_periodic(esp_timer_handle_t timer, uint64_t pe
 
 /* NVS writes a new value beside the old one, and then switches. At worst, each page that it needs is erased first.
  * Here a key is 8 KB of the flash: a size, and the bytes. */
+static bool nvs_fails;
+
 class Preferences {
     bool open = false, writable = false;
     uint8_t *find(const char *key) {
@@ -37,7 +39,7 @@ class Preferences {
     bool begin(const char *space, bool read_only = false) {
         assert(strlen(space) <= 15);
         writable = !read_only;
-        return open = true;
+        return open = !nvs_fails;
     }
     void end() {
         open = false;

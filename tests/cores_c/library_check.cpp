@@ -127,6 +127,11 @@ int main(void) {
         const bytes_t third = boot('3');
         assert(cut_everywhere('u', cut_everywhere('5', third)) == third);
         assert(cut_everywhere('7', boot('f')) != factory && boot('u') == factory);
+#ifdef ESP32
+        nvs_fails = true;
+        assert(erbf_load_status(&state, &erbf_eeprom) == ERBF_STORE_FAILED && !take('f'));
+        nvs_fails = false;
+#endif
         check_sampling();
     }
     printf("%ld %ld\n", cuts, most_erases);

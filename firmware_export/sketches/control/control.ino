@@ -5,12 +5,13 @@
 #include <@NAME@.h>
 #include <erbf_sampling.h>
 
-const uint8_t SPEED_PIN = 9;
+const uint8_t SPEED_PIN = ERBF_SPEED_PIN; // 9, but on an ESP32 18, on an S3 21, and on a C3 10
 
 erbf_t classifier;
 
 // Change this to read other pins or another sensor, in the units that you recorded. It may return float.
 int32_t readChannel(uint8_t channel) {
+    static_assert(!erbf_reads_pin(SPEED_PIN), "SPEED_PIN is one of the model's inputs. Choose another.");
     return erbf_read_pin(channel);
 }
 

@@ -7,7 +7,7 @@
 #include <erbf_sampling.h>
 #include <erbf_storage.h>
 
-const uint8_t BUTTON_PIN = 2;
+const uint8_t BUTTON_PIN = ERBF_BUTTON_PIN; // 2, but on an ESP32 4, and on an S3 or C3 the BOOT button
 const uint16_t BOUNCE_MS = 30;
 const uint16_t HOLD_MS = 600;
 
@@ -17,6 +17,7 @@ bool teaching = false, learned = false;
 
 // Change this to read other pins or another sensor, in the units that you recorded. It may return float.
 int32_t readChannel(uint8_t channel) {
+    static_assert(!erbf_reads_pin(BUTTON_PIN), "BUTTON_PIN is one of the model's inputs. Choose another.");
     return erbf_read_pin(channel);
 }
 

@@ -2,7 +2,7 @@
 //
 //     edge-rbf record --help
 //
-// 115,200 baud carries about 2,200 readings a second, so keep CHANNELS * RATE_HZ below that.
+// A reading takes about 52 bits, so keep CHANNELS * RATE_HZ * 52 below BAUD. Native USB has no such limit.
 
 #if defined(USE_TINYUSB) // Serial is then a library's.
 #include <Adafruit_TinyUSB.h>
@@ -10,6 +10,7 @@
 
 const uint8_t CHANNELS = 2;
 const float RATE_HZ = 200;
+const uint32_t BAUD = 115200; // If it is not 115200, give it to `edge-rbf record --baud`.
 
 // Change this to read other pins or another sensor.
 int32_t readChannel(uint8_t channel) {
@@ -34,7 +35,7 @@ int32_t readChannel(uint8_t channel) {
 uint32_t due;
 
 void setup() {
-    Serial.begin(115200);
+    Serial.begin(BAUD);
     due = micros();
 }
 
