@@ -111,6 +111,7 @@ MODELS = {
             "hop": "77frames",
             "band": (30, 400),
             "features": "mav,nd,dd,cm,zc",
+            "adapt": True,
         },
     ),
     "emg-own": (

@@ -5,7 +5,7 @@ import click
 from edge_rbf.cli.data_options import Reading, reading_options, vote_option, where_option
 
 frozen_option = click.option(
-    "--frozen", is_flag=True, help="Follow no band and repair no channel: what ONNX computes."
+    "--frozen", is_flag=True, help="Do not follow, adapt or repair: what ONNX computes."
 )
 
 

@@ -47,6 +47,9 @@ _OPTIONS = (
     click.option(
         "--faults/--no-faults", default=True, help="Whether to name bad EMG channels and do without them."
     ),
+    click.option(
+        "--adapt/--no-adapt", default=None, help="Whether EMG classes follow a slow drift, with no labels."
+    ),
     click.option("--log/--no-log", default=True, help="Whether to take logs."),
     click.option(
         "--select", type=int, metavar="N", help="Keep the N best measures (emg) or channels (other sensors)."

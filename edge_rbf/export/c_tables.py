@@ -15,6 +15,7 @@ from edge_rbf.frontend.measures import MEASURES, SPATIAL, Form
 from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
 from edge_rbf.frontend.waveform import WaveformFront
 from edge_rbf.limits import MAX_LABEL_BYTES
+from edge_rbf.model import adapting
 from edge_rbf.model.amount import MARGIN
 from edge_rbf.model.channel_limits import reading_features, strike_limit
 from edge_rbf.model.decisions import DRIFT_ALARM
@@ -64,6 +65,7 @@ def tables(model: Model) -> Tables:
         **head_constants,
         **amount_constants,
         **band_constants,
+        **_adapting(model),
     }
     arrays = {
         "log2_table": fixed.LOG2_TABLE.astype(np.int16),
@@ -92,6 +94,7 @@ def tables(model: Model) -> Tables:
         "interrupts",
         "watch",
         *head_parts,
+        *("adapt",) * bool(model.adapts),
         *band_parts,
         "predict",
         "amount",
@@ -135,6 +138,14 @@ def _amounts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
         "fixed_amount_row": amounts.rows(model.learner()).astype(np.uint8),
         "fixed_amount_lines": np.frombuffer(model.learner().amount_lines.tobytes(), np.uint8),
     }
+
+
+def _adapting(model: Model) -> dict[str, int]:
+    if not model.adapts:
+        return {"adapts": False}
+    names = ("batch", "own_shift", "common_shift", "pull_back", "hold")
+    constants = {f"adapt_{name}": getattr(adapting, name.upper()) for name in names}
+    return constants | {"adapts": True, "adapt_reach": min(model.threshold, adapting.REACH)}
 
 
 def _waveform(front: WaveformFront) -> _Lowered:

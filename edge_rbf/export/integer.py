@@ -61,11 +61,11 @@ def decide(model: Model, features: Ints) -> Raw:
     return classify(model, points(model, features), features)[0]
 
 
-def classify(model: Model, projected: Ints, features: Ints) -> tuple[Raw, Ints]:
+def classify(model: Model, projected: Ints, features: Ints, unmoved: Ints | None = None) -> tuple[Raw, Ints]:
     head, unit_labels = integer_head(model.head), model.head.unit_labels
     costs = head.costs(projected)
     winners = costs.argmin(axis=1)
-    nearest, novelty = unit_labels[winners], head.novelty(projected, winners)
+    nearest, novelty = unit_labels[winners], head.novelty(projected if unmoved is None else unmoved, winners)
 
     excess = costs - costs.min(axis=1, keepdims=True)
     odds = fixed.exp2(13 * fixed.Q16 - (excess * model.sharpness >> 2)) * (excess < 2**21)

@@ -70,6 +70,8 @@ class Model:
     action: ActionRule | None = None
     electrodes: Electrodes | None = None
     ring: Ring | None = None
+    #: True if its classes follow a stream's slow drift. A ring's follower does that too, and in its place.
+    adapts: bool | None = None
     #: Only a model that learns has them, and not if it was trained before they were stored.
     limits: ChannelLimits | None = None
     #: With `--amount`. The lines that correct it are in the head's memory.
@@ -104,6 +106,7 @@ class Model:
         if self.ring:
             require(self.learns and self.learner().layout.ring, "ring")
             self.ring.require_fits(channels, self.head.dims, self.turn)
+        require(not self.adapts or (self.action and self.learns and not self.ring), "adapting")
         require(self.ring or not self.turn, "ring")
 
     def __repr__(self) -> str:
@@ -214,11 +217,12 @@ class Model:
         """On each window by itself, as ONNX does. A runner adds what a stream works out."""
         return self.classify(self.project(features), features)[0]
 
-    def classify(self, points: Floats, features: Floats) -> tuple[Raw, Floats]:
-        """The decisions, and each unit's cost."""
+    def classify(self, points: Floats, features: Floats, unmoved: Floats | None = None) -> tuple[Raw, Floats]:
+        """The decisions, and each unit's cost. If adapting has moved the points, novelty is that of the `unmoved`."""
         costs = self.head.costs(points)
         winners = costs.argmin(axis=1)
-        nearest, novelty = self.head.unit_labels[winners], self.head.novelty(points, winners) * COST_ONE
+        nearest = self.head.unit_labels[winners]
+        novelty = self.head.novelty(points if unmoved is None else unmoved, winners) * COST_ONE
         chances = class_probabilities(costs, self.head.unit_labels, len(self.labels), self.temperature)
         confidence = chances[np.arange(len(points)), nearest] * 255
         unknown = np.minimum(novelty, NEVER_UNKNOWN) > self.threshold

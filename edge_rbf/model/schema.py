@@ -18,7 +18,7 @@ KINDS: dict[Any, dict[str, type]] = {
 #: what older files hold for it.
 _FIELDS = {
     "Model": "sensor channels rate front projection head threshold sharpness strength value_decimals "
-    "action electrodes ring limits amounts",
+    "action electrodes ring limits amounts adapts",
     "WaveformFront": "window hop sampling filters gain_bits signal_bits noise measures unit_bits ring trim_bits stride",
     "TableFront": "levels",
     "SniffFront": "levels baseline segment segments relative detector",

@@ -33,6 +33,7 @@ def summary(model: Model) -> dict[str, Any]:
     if model.action:
         facts["rest"] = model.labels[model.rest] if model.rest >= 0 else None
         facts |= {"finds_faults": bool(model.electrodes), "follows_ring": bool(model.ring)}
+        facts["adapts"] = bool(model.adapts or model.ring)
     if model.ring:
         facts["band"] = in_words(model.turn, len(model.channels))
     if isinstance(head, NetworkHead):

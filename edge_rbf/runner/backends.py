@@ -23,7 +23,7 @@ def open_runner(model: Model, on: str) -> AbstractContextManager[Runner]:
 def predict(
     model: Model, recordings: Recordings, on: str = "float", vote: int | None = None, frozen: bool = False
 ) -> Decisions:
-    """With `frozen`, no band is followed and no channel is repaired, which is what ONNX computes."""
+    """With `frozen`, nothing is followed, adapted or repaired, which is what ONNX computes."""
     with open_runner(model, on) as runner:
         runner.frozen = frozen
         decisions = runner.predict(recordings)

@@ -1,6 +1,6 @@
 """What one stream of a muscle sensor has worked out: its bad channels, how its band sits, and the action under way.
 
-    features -> faults -> repair -> turn -> projection -> follower -> classifier -> action
+    features -> faults -> repair -> turn -> projection -> follower or adapter -> classifier -> action
 
 The runtime's band.h is the lowering. All of this state is in integers, so float rounds what it hands over.
 """
@@ -31,7 +31,7 @@ Numbers = NDArray[Any]
 class Arithmetic:
     dtype: type
     project: Callable[[Model, Any, int], Numbers]
-    classify: Callable[[Model, Any, Any], tuple[Raw, Numbers]]
+    classify: Callable[[Model, Any, Any, Any], tuple[Raw, Numbers]]
     #: What a 1 in its points and costs is on a board.
     point_unit: int
     cost_unit: int
@@ -42,7 +42,7 @@ INTEGER = Arithmetic(np.int64, integer.points, integer.classify, 1, 1)
 
 
 class Wearing:
-    """With `frozen`, bad channels are still named and stop the action, but nothing is repaired or followed."""
+    """With `frozen`, bad channels are still named and stop the action, but nothing is repaired or moved."""
 
     def __init__(self, model: Model, arithmetic: Arithmetic, frozen: bool = False) -> None:
         self._arithmetic, self._frozen = arithmetic, frozen
@@ -53,11 +53,15 @@ class Wearing:
         """What was learned has changed, so only the bad channels still hold."""
         assert model.action
         self._model, self._rule, self.turn = model, model.action, turn
-        self._actor, self._follower = Actor(model.action, model.rest), None
+        self._actor, self._follower, self._adapter = Actor(model.action, model.rest), None, None
         if model.ring and not self._frozen:
             from edge_rbf.runner.follower import Follower
 
             self._follower = Follower(model, turn)
+        elif model.adapts and not self._frozen:
+            from edge_rbf.runner.adapter import Adapter
+
+            self._adapter = Adapter(model)
 
     def decide(self, features: Numbers) -> Raw:
         """On the stream's next windows."""
@@ -87,7 +91,10 @@ class Wearing:
             moves = fixed.clamp(whole + moves, POINT_BITS) - whole
             seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
             turns[-1] = self.turn = self._follower.turn
-        raw, costs = arithmetic.classify(model, seen, features)
+        elif self._adapter:
+            moves = self._adapter.step(whole, ~suspect & (faults == 0)) - whole
+            seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
+        raw, costs = arithmetic.classify(model, seen, features, points if self._adapter else None)
         speed = speeds(self._above_usual(whole, costs.argmin(axis=1)))
         trusted = ~raw.unknown & ~suspect & (doubt != IN_DOUBT)
         action, speed = self._actor.step(

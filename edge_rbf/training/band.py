@@ -75,6 +75,7 @@ def with_band(model: Model, features: Floats, labels: Ints, options: TrainOption
         model,
         electrodes=_fit_electrodes(model, features) if options.faults else None,
         ring=_fit_ring(model, features, labels) if options.ring else None,
+        adapts=(options.adapts and model.learns and model.front.high_passed and not options.ring) or None,
         limits=_for_any_turn(model.channel_limits) if options.ring else model.limits,
     )
 

@@ -32,6 +32,7 @@ _WORTH_A_STAGE = 0.02
 #: For each stage that may be left out: the option's value without it, and what the user is told.
 _STAGES = {
     "ring": (None, "--ring had to be left out: the model will not follow a band that turns."),
+    "adapt": (False, "adapting had to be left out: the model will not follow a slow drift."),
     "faults": (
         False,
         "`faults` had to be left out: the model will neither name a bad channel nor do without it.",
@@ -63,13 +64,14 @@ class Found(NamedTuple):
 def search(trainer: Trainer, budget: Budget) -> Found:
     """Settings that the user gave stay as they are. Raises DoesNotFit, with the smallest size, if nothing fits.
 
-    A band's ring and then its faults are left out, with a warning, if they would cost the classifier too much.
+    The ring, adapting and then faults are left out, with a warning, if they would cost the classifier too much.
     """
     usual = trainer.model(calibrate=False)
     stages = [
         name
         for name, stage in (
             ("ring", usual.ring),
+            ("adapt", usual.adapts or usual.ring),
             ("faults", usual.electrodes),
         )
         if stage

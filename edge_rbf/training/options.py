@@ -65,10 +65,17 @@ class TrainOptions(FrontOptions):
     rest: str | None = None
     #: Whether an EMG model names bad channels and does without them.
     faults: bool = True
+    #: Whether an EMG model's classes follow a stream's slow drift, with no labels. By default they do, unless its
+    #: features are named one by one, as they are to make a model as small as can be.
+    adapt: bool | None = None
 
     @property
     def spare(self) -> int:
         return 3 if self.spare_classes is None else self.spare_classes
+
+    @property
+    def adapts(self) -> bool:
+        return not self.names_features if self.adapt is None else self.adapt
 
     @classmethod
     def of(cls, **given: Any) -> "TrainOptions":

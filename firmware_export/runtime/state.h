@@ -24,7 +24,7 @@ struct erbf_t {
 #if ERBF_HAS_ACTION
     erbf_action_t action;
 #endif
-#if ERBF_HAS_FAULTS || ERBF_HAS_RING
+#if ERBF_HAS_FAULTS || ERBF_HAS_RING || ERBF_ADAPTS
     bool frozen;
 #endif
 #if ERBF_HAS_FAULTS
@@ -43,6 +43,8 @@ struct erbf_t {
     erbf_front_t front;
 #if ERBF_HAS_RING
     erbf_follower_t follower;
+#elif ERBF_ADAPTS
+    erbf_adapter_t adapter;
 #endif
 #ifdef ERBF_INTERRUPTS
     erbf_exchange_t exchange;

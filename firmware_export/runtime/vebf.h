@@ -12,9 +12,11 @@
 #define ERBF_LEARNED(state, name) erbf_fixed_##name
 #endif
 
-/* The point to classify. Lessons learn the one that the follower has not moved. */
+/* The point to classify. Lessons learn the one that neither following nor adapting has moved. */
 #if ERBF_HAS_RING
 #define ERBF_SEEN(state) ((state)->follower.point)
+#elif ERBF_ADAPTS
+#define ERBF_SEEN(state) ((state)->adapter.point)
 #else
 #define ERBF_SEEN(state) ((state)->point)
 #endif
@@ -104,7 +106,10 @@ ERBF_INLINE int32_t erbf_unit_cost(const erbf_t *state, int unit) {
 static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     int16_t *white = state->head.white;
     const int16_t *centre = ERBF_CACHE(state, white_centre)[unit];
-    int32_t novelty = ERBF_HAS_BIAS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
+    if (ERBF_ADAPTS) { /* Adapting picks among the classes, but must not make a stranger familiar. */
+        erbf_whiten_shared(state, state->point, white);
+    }
+    int32_t novelty = ERBF_HAS_BIAS || ERBF_ADAPTS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
 #if ERBF_EFFORT_STEPS
     if (novelty == ERBF_FAR) {
         return novelty;

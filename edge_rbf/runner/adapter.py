@@ -1,0 +1,93 @@
+"""Adapting to a stream with no labels. The runtime's adapt.h is the lowering, and works in the same integers.
+
+Skin warms, muscles tire and nobody makes a gesture the same way twice, so each class drifts from where it was learned.
+A class's *shift* is how far it has got. Each window is moved back by the shift of the class that it is nearest to, and
+draws that class a little toward itself. What was learned is only ever read.
+"""
+
+import numpy as np
+from numba.extending import register_jitable
+
+from edge_rbf.arrays import Flags, Ints
+from edge_rbf.compiled import compiled
+from edge_rbf.export.integer_vebf import FAR
+from edge_rbf.model import adapting as rule
+from edge_rbf.model.model import Model
+from edge_rbf.model.projection import POINT_BITS
+
+_POINT_TOP = 2 ** (POINT_BITS - 1) - 1
+
+
+class Adapter:
+    """How far the classes have drifted in one stream."""
+
+    def __init__(self, model: Model) -> None:
+        head = model.learner()
+        self._model = head.centres, head.unit_labels, min(model.threshold, rule.REACH)
+        #: Each class's shift, the batch's sum, and its class, its size, the hold's class and its length.
+        self._state = (
+            np.zeros((len(model.labels), head.dims), np.int64),
+            *(np.zeros(n, np.int64) for n in (head.dims, 4)),
+        )
+
+    def step(self, points: Ints, sound: Flags) -> Ints:
+        """The points as they would be without the drift. Only sound windows move anything."""
+        return _run(np.ascontiguousarray(points), sound, *self._model, *self._state)
+
+
+@register_jitable
+def _clamp(value: int) -> int:
+    return max(min(value, _POINT_TOP), -_POINT_TOP - 1)
+
+
+@compiled()
+def _run(
+    points: Ints,
+    sound: Flags,
+    centres: Ints,
+    labels: Ints,
+    reach: int,
+    shifts: Ints,
+    total: Ints,
+    counters: Ints,
+) -> Ints:
+    seen, dims = np.empty_like(points), len(total)
+    batch_label, summed, hold_label, held = counters
+    for window in range(len(points)):
+        nearest, least = 0, FAR
+        for neuron in range(len(centres)):
+            distance = 0
+            for i in range(dims):
+                distance += (_clamp(points[window, i] - shifts[labels[neuron], i]) - centres[neuron, i]) ** 2
+            if distance < least:
+                nearest, least = neuron, distance
+        label = labels[nearest]
+        for i in range(dims):
+            seen[window, i] = _clamp(points[window, i] - shifts[label, i])
+        if not sound[window] or least > reach:
+            continue
+        if label != batch_label or not summed:
+            batch_label, summed = label, 0
+            for i in range(dims):
+                total[i] = 0
+        for i in range(dims):
+            total[i] += seen[window, i] - centres[nearest, i]
+        summed += 1
+        if summed == rule.BATCH:
+            held = held if label == hold_label else 0
+            summed, hold_label = 0, label
+            if held < rule.HOLD:
+                held += rule.BATCH
+                _move(shifts, label, total)
+    counters[0], counters[1], counters[2], counters[3] = batch_label, summed, hold_label, held
+    return seen
+
+
+@register_jitable
+def _move(shifts: Ints, label: int, total: Ints) -> None:
+    for i in range(len(total)):
+        pull = total[i] - rule.BATCH // rule.PULL_BACK * shifts[label, i]
+        own = pull + (1 << rule.OWN_SHIFT - 1) >> rule.OWN_SHIFT
+        common = pull + (1 << rule.COMMON_SHIFT - 1) >> rule.COMMON_SHIFT
+        for other in range(len(shifts)):
+            shifts[other, i] = _clamp(shifts[other, i] + common + (own if other == label else 0))
