@@ -23,6 +23,11 @@ def monitor(trained_on="files", classifier="vebf"):
     return edge_rbf.train(given, classifier=classifier, **SLIDING)
 
 
+@cache
+def compiled():
+    return CModel(monitor())
+
+
 def said(frames, **settings):
     return edge_rbf.predict(monitor(), Recording(frames), **settings).label
 
@@ -51,6 +56,23 @@ def test_a_long_exposure_is_not_taken_for_the_baseline():
     sniff = simulate.enose(["tea"], sniffs=1, seed=4)[0].frames
     labels = said(np.vstack([sniff[np.arange(100) % 6], sniff, sniff[np.full(1800, -1)]]))
     assert set(labels[:15]) == {"air"} and "air" not in labels[22:]
+
+
+@pytest.mark.parametrize("lasts", [5, 200])
+@pytest.mark.parametrize("factor", [1e-3, 1e3])
+def test_a_dropout_blinds_it_only_briefly(lasts, factor):
+    night = simulate.night(KNOWN, exposures=3, hours=1.5, warm_up=0)
+    night.frames[500 : 500 + lasts] *= factor
+    stray, right = monitored(monitor(), night)
+    assert stray < (lasts + 150) / 4800 and right > 0.8
+    samples = monitor().front.samples(night.frames)
+    assert np.array_equal(compiled().run(night.frames)[1], integer.features(monitor(), samples))
+
+
+def test_evaluate_scores_the_exposures_and_not_the_air_around_them():
+    sniffs = simulate.enose(KNOWN, seed=1)
+    led = [replace(r, frames=np.vstack([r.frames[np.arange(90) % 6], r.frames])) for r in sniffs]
+    assert edge_rbf.evaluate(monitor(), led).delivered > 0.8
 
 
 def test_windows_of_air_in_an_odours_file_are_not_learned_as_the_odour():
@@ -84,11 +106,10 @@ def test_each_take_of_an_unfinished_recalibration_keeps_the_air_before_it():
 
 def test_c_follows_the_air_as_the_host_does():
     model, random = monitor(), np.random.default_rng(0)
-    compiled = CModel(model)
     for seed in range(12):
         frames = simulate.night(exposures=seed + 1, hours=1.5, humidity=0.1 * seed, seed=seed).frames
         frames = frames * random.lognormal(0, 0.004 * seed, frames.shape)
-        assert np.array_equal(compiled.run(frames)[1], integer.features(model, model.front.samples(frames)))
+        assert np.array_equal(compiled().run(frames)[1], integer.features(model, model.front.samples(frames)))
 
 
 def test_a_stream_in_pieces_follows_as_a_whole_one_does():

@@ -13,6 +13,7 @@ import edge_rbf
 from benchmarks import enose
 from benchmarks.datasets import trials
 from edge_rbf import simulate
+from edge_rbf.errors import DataError
 from edge_rbf.export.c_tables import tables
 from edge_rbf.frontend.gas import gas_levels
 from edge_rbf.frontend.sniffs import by_labels, cut_sniffs
@@ -113,6 +114,13 @@ def test_a_night(trained_on, trouble):
     found, false, right, nearest = enose.watched(model, night)
     assert (found, false, nearest) == (24, 0, 24)
     assert right >= max(enose.by_hand(model, night, model.front.detector.lead - 3) - 2, 12)
+
+
+def test_a_quiet_night_has_no_sniff(caplog):
+    quiet = unlabelled(simulate.night(exposures=0, hours=1), label="air")
+    assert len(nose().predict([quiet, *simulate.enose(sniffs=1)])) == 5 and "no sniff" in caplog.text
+    with pytest.raises(DataError, match="No sniff was found"):
+        nose().predict(quiet)
 
 
 def test_glitches_are_no_sniffs_and_an_untaught_odour_is_one():

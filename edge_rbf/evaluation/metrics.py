@@ -88,6 +88,8 @@ def evaluate(
 ) -> Evaluation:
     """Windows that have no label are not counted."""
     recordings = listed(recordings)
+    if model.front.follows:  # An odour's file also holds clean air, which is not that odour.
+        recordings = model.prepare(recordings)
     decisions = predict(model, recordings, on, vote, frozen)
     labelled = decisions.truth != ""
     if not labelled.any():

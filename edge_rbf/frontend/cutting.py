@@ -24,6 +24,11 @@ def unbroken_runs(recording: Recording) -> list[Recording]:
 
 def long_enough(stretches: list[Recording], window: int, unit: str) -> list[Recording]:
     """Those that have a whole window before any gap."""
+    if not stretches:
+        raise DataError(
+            f"No {unit} was found: nothing rises from clean air as the odours in training did.",
+            "If there was an exposure, cut the file to it, with some clean air in front.",
+        )
     lengths = [min((len(stretch.frames), *stretch.gaps)) for stretch in stretches]
     kept = [stretch for stretch, length in zip(stretches, lengths, strict=True) if length >= window]
     short = [

@@ -52,24 +52,32 @@ class Air:
     steady: int = 0
     #: Whether it has re-zeroed yet. Until then, what looks like an odour may be a heater that warms up.
     settled: bool = False
+    #: The response has plunged as no air makes it, as in a dropout. The next exposure may be only its way back.
+    dipped: bool = False
 
     def after(
         self, monitor: Monitor, baseline: Floats, means: Floats, lasts: Floats, rises: Floats
     ) -> tuple["Air", Floats, Flags]:
         """The state after these windows; the baseline of each, and then the next; and which are of clean air."""
         weights, height = monitor.detector.weights, monitor.detector.height
-        peak, steady, settled = self.peak, self.steady, self.settled
+        peak, steady, settled, dipped = self.peak, self.steady, self.settled, self.dipped
         zero, source, sources, clean = float(baseline @ weights), 0, [], []
         responses = zip(*((values @ weights).tolist() for values in (means, lasts, rises)), strict=True)
         for window, (mean, last, rise) in enumerate(responses, 1):
             now, calm = last - zero, rise < monitor.calm
             if peak or now >= height:
                 peak, steady = max(peak, now), steady + calm
-                hold = monitor.long_hold if settled and peak >= monitor.strong else monitor.hold
+                strong = settled and not dipped and peak >= monitor.strong
+                hold = monitor.long_hold if strong else monitor.hold
                 if now < peak // 2 or steady > hold:
-                    peak, steady, calm = 0, 0, True
+                    peak, steady, calm, dipped = 0, 0, True, False
+            dipped = dipped or now <= -2 * monitor.strong
             sources.append(source)
             clean.append(not peak)
             if calm and not peak:
                 zero, source, settled = mean, window, True
-        return Air(peak, steady, settled), np.vstack([baseline, means])[[*sources, source]], np.array(clean)
+        return (
+            Air(peak, steady, settled, dipped),
+            np.vstack([baseline, means])[[*sources, source]],
+            np.array(clean),
+        )

@@ -147,6 +147,14 @@ class SniffFront(LevelFront):
     def cut(self, recording: Recording) -> list[Recording]:
         return cut_sniffs(recording, self.detector, self.levels, self.window)
 
+    def cut_to_follow(self, recording: Recording) -> list[Recording]:
+        """A log of clean air can teach that class, but a watcher would find no sniff in it."""
+        if not is_air(recording.label):
+            return self.cut(recording)
+        return [
+            replace(r, label=r.label or recording.label) for r in self.cut(replace(recording, label=None))
+        ]
+
     def expected(self, stretches: list[Recording]) -> Floats | float:
         """A watched sniff opens a little early or late, on a baseline that has drifted or not quite recovered."""
         if not (detector := self.detector):

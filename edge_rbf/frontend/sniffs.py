@@ -27,6 +27,8 @@ _AIR = {
     "none",
     "idle",
 }
+#: A recording that is this many sniffs long is a log, and not one sniff that was started by hand.
+_LOG_WINDOWS = 8
 
 
 def is_air(label: str | None) -> bool:
@@ -47,6 +49,9 @@ def cut_sniffs(
     (recording,) = recording.runs()
     if detector:
         starts = _starts(recording, detector, levels, window)
+        if not starts and len(recording.frames) >= _LOG_WINDOWS * window and not is_air(recording.label):
+            log.warning("Found no sniff in %s.", name_of(recording))
+            return []
         if len(starts) < 2:
             return [_on_time(recording, starts, detector, window)]
     else:  # The log must then speak for itself, and plainly.

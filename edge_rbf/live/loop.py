@@ -294,7 +294,10 @@ class Loop:
                 self.teacher.stop()
 
     def _void_sniff(self) -> None:
-        log.warning("Frames were lost in this sniff, so it has no answer. Start another.")
+        log.warning(
+            "Frames were lost in this sniff, so it has no answer.%s",
+            " Start another." * (not self.teacher.runner.model.front.watcher()),
+        )
         with suppress(EdgeRbfError):
             self.teacher.stop()
 

@@ -61,13 +61,15 @@ static inline bool erbf_in_air(erbf_front_t *front) {
     if (front->peak || now >= ERBF_ONSET_HEIGHT) {
         front->peak = now > front->peak ? now : front->peak;
         front->steady += calm;
-        const bool strong = front->settled && front->peak >= ERBF_AIR_STRONG;
+        const bool strong = front->settled && !front->dipped && front->peak >= ERBF_AIR_STRONG;
         if (now >= front->peak / 2 && front->steady <= (strong ? ERBF_AIR_LONG_HOLD : ERBF_AIR_HOLD)) {
             return false;
         }
         front->peak = front->steady = 0;
+        front->dipped = false;
         calm = true;
     }
+    front->dipped = front->dipped || now / 2 <= -ERBF_AIR_STRONG;
     for (int channel = 0; calm && channel < ERBF_CHANNELS; channel++) {
         front->baseline[channel] = erbf_window_mean(front, channel) * (int32_t)ERBF_BASELINE_FRAMES;
         front->settled = true;

@@ -9,6 +9,7 @@ typedef struct {
     int32_t peak;   /* the highest response of the exposure under way, or 0 in clean air */
     int32_t steady; /* windows of it that did not rise */
     bool settled;   /* it has re-zeroed, so a heater has warmed up */
+    bool dipped;    /* as in a dropout: the next exposure may be only the way back */
     bool frozen;    /* last, since a restart keeps it */
 #endif
 } erbf_front_t;
