@@ -77,3 +77,14 @@ def test_which_models_adapt():
         ({"classifier": "svm"}, None),
     ]:
         assert edge_rbf.train(takes, **options).adapts is adapts
+
+
+@needs_tools("gcc")
+def test_a_ring_adapts_after_it_is_followed_on_the_host_and_on_a_board_alike():
+    model = edge_rbf.train(simulate.emg(rate=500, repetitions=2), ring=True)
+    takes = simulate.emg(rate=500, seconds=3, turn=1.5, seed=1)
+    stream = edge_rbf.Recording(np.vstack([r.frames for first in range(3) for r in takes[first::3]]))
+    board, host = (edge_rbf.predict(model, stream, on) for on in ("emulated:native", "int"))
+    assert board.to_csv() == host.to_csv()
+    assert host.turn[-1]
+    assert np.any(host.confidence != edge_rbf.predict(replace(model, adapts=None), stream, "int").confidence)

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 LEAN = "lean"
 #: In Hz. Below this most of EMG's power folds down near half the rate, finer differences tell nothing more, and a
 #: comb costs more accuracy than a notch.
-_FULL_RATE = 500
+FULL_RATE = 500
 
 
 @dataclass(frozen=True)
@@ -148,11 +148,11 @@ def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -
         log.info("Filtering out mains hum at %s Hz; --mains changes that.", options.mains)
     channels, bands = signals[0].shape[1], [options.band] if options.band else []
     full: tuple[str, ...] = ("lf", "hf", "sd", "cm", "dd")[: {1: 2, 2: 4}.get(channels, 5)]
-    if rate < _FULL_RATE:
+    if rate < FULL_RATE:
         full = ("lf", "wl", "nd")[: 2 + (channels > 1)]
     fronts = []
     if not options.lean:
-        fronts.append(_waveform(signals, rate, options, bands, full, comb=rate >= _FULL_RATE))
+        fronts.append(_waveform(signals, rate, options, bands, full, comb=rate >= FULL_RATE))
     if not options.names_features:
         windows = _windows(options.window or "250ms", options.hop, rate)
         stride = _stride(rate, *windows, highest=options.band[1] if options.band else 0)
@@ -165,7 +165,7 @@ def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -
 
 def _stride(rate: float, window: int, hop: int, highest: float) -> int:
     """The longest that leaves a full rate, room for the highest frequency of a band, and whole windows."""
-    most = int(min(rate / max(_FULL_RATE, highest / 0.45), window / 16))
+    most = int(min(rate / max(FULL_RATE, highest / 0.45), window / 16))
     return next(step for step in range(max(most, 1), 0, -1) if not window % step and not hop % step)
 
 

@@ -70,7 +70,7 @@ class Model:
     action: ActionRule | None = None
     electrodes: Electrodes | None = None
     ring: Ring | None = None
-    #: True if its classes follow a stream's slow drift. A ring's follower does that too, and in its place.
+    #: True if its classes follow a stream's slow drift.
     adapts: bool | None = None
     #: Only a model that learns has them, and not if it was trained before they were stored.
     limits: ChannelLimits | None = None
@@ -106,7 +106,7 @@ class Model:
         if self.ring:
             require(self.learns and self.learner().layout.ring, "ring")
             self.ring.require_fits(channels, self.head.dims, self.turn)
-        require(not self.adapts or (self.action and self.learns and not self.ring), "adapting")
+        require(not self.adapts or (self.action and self.learns), "adapting")
         require(self.ring or not self.turn, "ring")
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 """What one stream of a muscle sensor has worked out: its bad channels, how its band sits, and the action under way.
 
-    features -> faults -> repair -> turn -> projection -> follower or adapter -> classifier -> action
+    features -> faults -> repair -> turn -> projection -> follower -> adapter -> classifier -> action
 
 The runtime's band.h is the lowering. All of this state is in integers, so float rounds what it hands over.
 """
@@ -58,7 +58,7 @@ class Wearing:
             from edge_rbf.runner.follower import Follower
 
             self._follower = Follower(model, turn)
-        elif model.adapts and not self._frozen:
+        if model.adapts and not self._frozen:
             from edge_rbf.runner.adapter import Adapter
 
             self._adapter = Adapter(model)
@@ -91,10 +91,12 @@ class Wearing:
             moves = fixed.clamp(whole + moves, POINT_BITS) - whole
             seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
             turns[-1] = self.turn = self._follower.turn
-        elif self._adapter:
-            moves = self._adapter.step(whole, ~suspect & (faults == 0)) - whole
-            seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
-        raw, costs = arithmetic.classify(model, seen, features, points if self._adapter else None)
+        followed = seen
+        if self._adapter:
+            given = _whole(followed * arithmetic.point_unit, POINT_BITS)
+            moves = self._adapter.step(given, ~suspect & (faults == 0)) - given
+            seen = followed + (moves / arithmetic.point_unit).astype(points.dtype)
+        raw, costs = arithmetic.classify(model, seen, features, followed)
         speed = speeds(self._above_usual(whole, costs.argmin(axis=1)))
         trusted = ~raw.unknown & ~suspect & (doubt != IN_DOUBT)
         action, speed = self._actor.step(

@@ -8,6 +8,7 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.fixed import Q16
 from edge_rbf.frontend.measures import MEASURES, Form
+from edge_rbf.frontend.presets import FULL_RATE
 from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
 from edge_rbf.model import electrodes, ring
@@ -75,9 +76,17 @@ def with_band(model: Model, features: Floats, labels: Ints, options: TrainOption
         model,
         electrodes=_fit_electrodes(model, features) if options.faults else None,
         ring=_fit_ring(model, features, labels) if options.ring else None,
-        adapts=(options.adapts and model.learns and model.front.high_passed and not options.ring) or None,
+        adapts=_adapts(model, options) or None,
         limits=_for_any_turn(model.channel_limits) if options.ring else model.limits,
     )
+
+
+def _adapts(model: Model, options: TrainOptions) -> bool:
+    """Where the front end is cheap, a ring's follower already doubles the work, and adapting would gain little."""
+    if not model.learns or not model.front.high_passed:
+        return False
+    crowded = bool(options.ring) and (model.rate or 0) < FULL_RATE
+    return not (options.names_features or crowded) if options.adapt is None else options.adapt
 
 
 def _rest_label(names: tuple[str, ...], levels: Floats) -> str:

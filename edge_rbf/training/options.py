@@ -73,10 +73,6 @@ class TrainOptions(FrontOptions):
     def spare(self) -> int:
         return 3 if self.spare_classes is None else self.spare_classes
 
-    @property
-    def adapts(self) -> bool:
-        return not self.names_features if self.adapt is None else self.adapt
-
     @classmethod
     def of(cls, **given: Any) -> "TrainOptions":
         """From what a user gave, where None is not given. An option that would have no effect is refused."""

@@ -26,7 +26,7 @@ ERBF_SHARED void erbf_adapt(erbf_t *state, bool sound) {
     int nearest = 0;
     for (int unit = 0, units = erbf_unit_count(state); unit < units; unit++) {
         int16_t moved[ERBF_STRIDE] ERBF_ALIGNED;
-        erbf_subtract(moved, state->point, adapter->shift[erbf_unit_label(state, unit)], false);
+        erbf_subtract(moved, ERBF_FOLLOWED(state), adapter->shift[erbf_unit_label(state, unit)], false);
         const int32_t distance = erbf_distance(moved, ERBF_LEARNED(state, centre)[unit], !ERBF_LEARNS);
         if (distance < least) {
             least = distance;
@@ -34,7 +34,7 @@ ERBF_SHARED void erbf_adapt(erbf_t *state, bool sound) {
         }
     }
     const uint8_t label = erbf_unit_label(state, nearest);
-    erbf_subtract(adapter->point, state->point, adapter->shift[label], false);
+    erbf_subtract(adapter->point, ERBF_FOLLOWED(state), adapter->shift[label], false);
     if (!sound || least > ERBF_ADAPT_REACH) {
         return;
     }

@@ -1,6 +1,6 @@
 /* What a muscle sensor's stream works out, joined up. A model may lack any of these stages:
  *
- *     features -> faults -> repair -> turn -> projection -> follower or adapter -> classifier -> action */
+ *     features -> faults -> repair -> turn -> projection -> follower -> adapter -> classifier -> action */
 
 #if ERBF_HAS_FAULTS
 /* True if more channels are bad than can be done without. */
@@ -46,7 +46,8 @@ ERBF_SHARED void erbf_band_restart(erbf_t *state) {
     state->follower.cycle.turn = ERBF_EXPORTED_TURN;
 #endif
     erbf_copy(state->follower.point, state->point, sizeof state->point);
-#elif ERBF_ADAPTS
+#endif
+#if ERBF_ADAPTS
     erbf_clear(&state->adapter, sizeof state->adapter);
     erbf_copy(state->adapter.point, state->point, sizeof state->point);
 #endif
@@ -92,7 +93,8 @@ ERBF_SHARED void erbf_band_project(erbf_t *state) {
         erbf_follow(state, 0);
 #endif
     }
-#elif ERBF_ADAPTS && ERBF_HAS_FAULTS
+#endif
+#if ERBF_ADAPTS && ERBF_HAS_FAULTS
     erbf_adapt(state, !state->frozen && !state->electrodes.suspect && !state->electrodes.bad);
 #elif ERBF_ADAPTS
     erbf_adapt(state, !state->frozen);

@@ -71,7 +71,7 @@ ERBF_API int erbf_action(const erbf_t *state);
 ERBF_API uint8_t erbf_speed(const erbf_t *state);
 /* A bit for each channel that is flat, clipped or swamped now, the first lowest. Always 0 without ERBF_HAS_FAULTS. */
 ERBF_API uint32_t erbf_faults(const erbf_t *state);
-/* While frozen, no channel is repaired and no band is followed. */
+/* While frozen, no channel is repaired, no band is followed and no class adapts. */
 ERBF_API void erbf_freeze(erbf_t *state, bool frozen);
 /* With ERBF_HAS_RING: how far the band has turned toward higher channels, in quarters of an electrode. */
 ERBF_API int erbf_turn(const erbf_t *state);

@@ -43,7 +43,8 @@ struct erbf_t {
     erbf_front_t front;
 #if ERBF_HAS_RING
     erbf_follower_t follower;
-#elif ERBF_ADAPTS
+#endif
+#if ERBF_ADAPTS
     erbf_adapter_t adapter;
 #endif
 #ifdef ERBF_INTERRUPTS

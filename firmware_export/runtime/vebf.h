@@ -14,11 +14,14 @@
 
 /* The point to classify. Lessons learn the one that neither following nor adapting has moved. */
 #if ERBF_HAS_RING
-#define ERBF_SEEN(state) ((state)->follower.point)
-#elif ERBF_ADAPTS
+#define ERBF_FOLLOWED(state) ((state)->follower.point)
+#else
+#define ERBF_FOLLOWED(state) ((state)->point)
+#endif
+#if ERBF_ADAPTS
 #define ERBF_SEEN(state) ((state)->adapter.point)
 #else
-#define ERBF_SEEN(state) ((state)->point)
+#define ERBF_SEEN(state) ERBF_FOLLOWED(state)
 #endif
 
 ERBF_INLINE void erbf_whiten_shared(const erbf_t *state, const int16_t *vector, int16_t *white) {
@@ -107,7 +110,7 @@ static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     int16_t *white = state->head.white;
     const int16_t *centre = ERBF_CACHE(state, white_centre)[unit];
     if (ERBF_ADAPTS) { /* Adapting picks among the classes, but must not make a stranger familiar. */
-        erbf_whiten_shared(state, state->point, white);
+        erbf_whiten_shared(state, ERBF_FOLLOWED(state), white);
     }
     int32_t novelty = ERBF_HAS_BIAS || ERBF_ADAPTS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
 #if ERBF_EFFORT_STEPS
