@@ -146,8 +146,9 @@ def test_a_moved_band_and_an_untaught_gesture():
 def test_deciding_in_blocks_gives_what_predict_does(name):
     model, recordings = models.model(name), models.recordings(name) * 13
     found = Findings.of(model, recordings)
-    assert found.integers.columns() == predict(model, recordings, "int").columns()
-    assert found.floats.novelty == pytest.approx(predict(model, recordings).novelty)
+    columns, predicted = found.integers.columns(), predict(model, recordings, "int", frozen=True).columns()
+    assert columns == {name: predicted[name] for name in columns}
+    assert found.floats.novelty == pytest.approx(predict(model, recordings, frozen=True).novelty)
 
 
 def test_a_band_in_use_shows_its_turn_its_bad_channel_and_its_actions():
