@@ -119,8 +119,9 @@ def test_a_night(trained_on, trouble):
 def test_a_quiet_night_has_no_sniff(caplog):
     quiet = unlabelled(simulate.night(exposures=0, hours=1), label="air")
     assert len(nose().predict([quiet, *simulate.enose(sniffs=1)])) == 5 and "no sniff" in caplog.text
+    assert nose().predict(quiet).to_csv() == "source,time,label,nearest,confidence,novelty\n"
     with pytest.raises(DataError, match="No sniff was found"):
-        nose().predict(quiet)
+        nose().teach(replace(quiet, label="coffee"))
 
 
 def test_glitches_are_no_sniffs_and_an_untaught_odour_is_one():

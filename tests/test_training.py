@@ -91,9 +91,13 @@ def test_a_label_column_cuts_a_recording_into_runs():
     ]
 
 
-def test_another_rate_gets_a_warning_with_both(caplog):
-    train(simulate.emg()).predict(simulate.emg(repetitions=1, rate=180))
-    assert "Recorded at 180 Hz, but the model was trained at 200 Hz" in caplog.text
+def test_another_rate_is_refused_with_both_unless_it_is_close():
+    model = train(simulate.emg())
+    for use in (model.predict, model.teach):
+        with pytest.raises(DataError, match="recorded at 400 Hz, but the model was trained at 200 Hz"):
+            use(simulate.emg(repetitions=1, rate=400))
+    close = model.predict(simulate.emg(repetitions=1, rate=180))
+    assert np.mean(close.nearest == close.truth) > 0.95
 
 
 @pytest.mark.parametrize(

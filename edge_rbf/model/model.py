@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.errors import ModelError
+from edge_rbf.errors import DataError, ModelError
 from edge_rbf.files import PathLike, write_atomically
 from edge_rbf.frontend.cutting import long_enough, name_of, unbroken
 from edge_rbf.frontend.front import Front
@@ -30,13 +30,13 @@ from edge_rbf.model.projection import Projection
 from edge_rbf.model.ring import Ring, turned
 from edge_rbf.model.target import MAX_DECIMALS, with_target
 from edge_rbf.model.vebf_head import VebfHead
-from edge_rbf.recordings.clocks import RATES_AGREE_WITHIN
 from edge_rbf.recordings.columns import listing, match_channels
 from edge_rbf.recordings.recording import Recording
 
 log = logging.getLogger(__name__)
 
 NEVER_UNKNOWN = 2**31 - 1
+_RATE_TOLERANCE = 0.11  # A tenth off costs real EMG about a point, and a quarter off up to fifteen.
 _SHARPNESS_ONE = 128 / math.log(2)  # the board's sharpness at a temperature of 1
 
 
@@ -186,15 +186,12 @@ class Model:
             recordings = [with_target(r, name, self.sensor, keep_labels=not self.target) for r in given]
         listed = [match_channels(r, self.channels) for r in preparation.as_list(recordings)]
         listed = preparation.by_file_names(listed, self.labels)
-        for rate in {
-            r.rate
-            for r in listed
-            if r.rate and self.rate and abs(r.rate / self.rate - 1) > RATES_AGREE_WITHIN
-        }:
-            log.warning(
-                "Recorded at %g Hz, but the model was trained at %g Hz. Expect mistakes.", rate, self.rate
-            )
-            break
+        for r in listed:
+            if r.rate and self.rate and abs(r.rate / self.rate - 1) > _RATE_TOLERANCE:
+                raise DataError(
+                    f"{name_of(r)} was recorded at {r.rate:g} Hz, but the model was trained at {self.rate:g} Hz.",
+                    "Record at the model's rate, or train at this one. If the file's clock is wrong, give --rate.",
+                )
         front = self.front
         if front.high_passed and (beyond := [r for r in listed if front.sampling.clips(r.frames)]):
             log.warning(
@@ -203,7 +200,9 @@ class Model:
                 name_of(beyond[0]),
             )
         cut = front.cut if not to_act else unbroken if self.action else front.cut_to_follow
-        return long_enough([part for r in listed for part in cut(r)], front.window, front.unit)
+        parts = [part for r in listed for part in cut(r)]
+        # A quiet night has no sniff, which is an answer and no mistake.
+        return long_enough(parts, front.window, front.unit) if parts or not to_act else []
 
     def features(self, frames: Floats) -> Floats:
         """`[window, feature]` for one prepared recording."""

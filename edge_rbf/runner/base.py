@@ -182,6 +182,9 @@ class Runner(ABC):
     def predict(self, recordings: Recordings) -> Decisions:
         self._get_ready(to_learn=False)
         prepared, windows = self.model.prepare(recordings, to_act=True), []
+        if not prepared:
+            none = Raw.empty()
+            return Decisions.at(none.nearest, none, self.model, self.labels)
         with self.replaying(prepared):
             if self.acts:
                 return self._act_on(prepared)
