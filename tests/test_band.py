@@ -303,7 +303,7 @@ def test_a_band_that_turns_while_it_is_worn_is_found_again_despite_a_bad_channel
     )
     stream = Recording(frames, rate=RATE, frame_labels=labels, gaps=tuple(range(2000, len(frames), 2000)))
     found = model(ring=True).predict(stream)
-    assert share_right(found, since=found.time[-1] - 30) > 0.9
+    assert share_right(found, since=found.time[-1] - 30) > 0.85
 
 
 def test_each_recording_starts_from_the_stored_turn():

@@ -127,7 +127,10 @@ def _follow(
         resting = _recognize(model, tables, points[row], moves[row])
         # A repair takes the time of a step. With two, there is none left to follow in.
         repairs = (faults[row] != 0) + (faults[row] & faults[row] - 1 != 0)
-        if _gather(model, tables, state, features[row], points[row], sound[row] and repairs < 2):
+        _gather(model, tables, state, features[row], points[row], sound[row] and repairs < 2)
+        if (
+            state.held >= model.hold + repairs
+        ):  # Beside a repair, a hold waits for a window that adds nothing to it.
             _absorb(model, tables, state, resting, scratch)
         else:
             for _ in range(model.rule.steps - repairs):
@@ -202,8 +205,11 @@ def _recognize(model: _Model, tables: _Tables, point: Ints, move: Ints) -> bool:
 
 
 @register_jitable
-def _gather(model: _Model, tables: _Tables, state: Any, features: Ints, point: Ints, sound: bool) -> bool:
-    """Add a window to the hold, or start again with it. True if the hold is complete."""
+def _gather(model: _Model, tables: _Tables, state: Any, features: Ints, point: Ints, sound: bool) -> None:
+    """Add a window to the hold, unless that is complete, or start again with it."""
+    if sound and state.held == model.hold:
+        state.held += 1
+        return
     if not sound or _difference(model, point, tables.anchor) > model.rule.steady:
         state.held = 0
     if not state.held:
@@ -212,7 +218,6 @@ def _gather(model: _Model, tables: _Tables, state: Any, features: Ints, point: I
     for i in range(len(features)):
         tables.hold[i] = (features[i] >> model.hold_shift) + (tables.hold[i] if state.held else 0)
     state.held += sound
-    return bool(state.held == model.hold)
 
 
 @register_jitable

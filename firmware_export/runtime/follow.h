@@ -77,6 +77,10 @@ static inline int erbf_recognize(erbf_t *state) {
 /* Adds the window whose point is state->point to the hold, or starts again with it. */
 static inline void erbf_gather(erbf_t *state, const int16_t *features) {
     erbf_follower_t *follower = &state->follower;
+    if (follower->cycle.held == ERBF_HOLD) { /* It is complete, and has waited a window. */
+        follower->cycle.held++;
+        return;
+    }
     if (!follower->cycle.held || erbf_difference(state->point, follower->anchor) > ERBF_FOLLOW_STEADY) {
         follower->cycle.held = 0;
         erbf_copy(follower->anchor, state->point, sizeof state->point);
@@ -314,7 +318,8 @@ static inline void erbf_search(erbf_t *state, int rest) {
 ERBF_SHARED void erbf_follow(erbf_t *state, int repairs) {
     erbf_follower_t *follower = &state->follower;
     const int rest = erbf_rest(state), label = erbf_recognize(state);
-    if (follower->cycle.held == ERBF_HOLD) {
+    /* Beside a repair, a hold waits for a window that adds nothing to it. */
+    if (follower->cycle.held >= ERBF_HOLD + repairs) {
         erbf_absorb(follower, label == rest);
         return;
     }
