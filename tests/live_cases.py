@@ -31,8 +31,13 @@ def text(frames):
 
 def predicted(model, frames, source, start=0, vote=None):
     """The rows of `predict`, for frames that begin at `start`."""
-    recording = edge_rbf.Recording(frames, source=source, start=start)
-    columns = edge_rbf.predict(model, recording, vote=vote).columns()
+    return predicted_over_gaps(model, {start: frames}, source, vote)
+
+
+def predicted_over_gaps(model, stretches, source, vote=None):
+    """The same for one stream, of which only these stretches came. Each is keyed by its first frame."""
+    recordings = [edge_rbf.Recording(frames, source=source, start=at) for at, frames in stretches.items()]
+    columns = edge_rbf.predict(model, recordings, vote=vote).columns()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -27,6 +27,7 @@ from tests.live_cases import (
     hand,
     listening,
     predicted,
+    predicted_over_gaps,
     text,
     until,
 )
@@ -144,7 +145,7 @@ def test_no_window_spans_an_outage(board, caplog):
         board.send(text(FRAMES[:333]) + b"nan\n" * 40 + text(FRAMES[373:]))
         got = all_rows(session, board)
     before, after = FRAMES[:333], FRAMES[373:]
-    assert got == predicted(hand(), before, board.port, 0, 3) + predicted(hand(), after, board.port, 373, 3)
+    assert got == predicted_over_gaps(hand(), {0: before, 373: after}, board.port, vote=3)
     assert "Lost so far: 40 frames, 1 gap" in caplog.text
 
 
@@ -152,9 +153,7 @@ def test_a_counter_tells_how_many_frames_were_lost(board):
     with listening(hand(), board) as session:
         board.send(text(counted(FRAMES, skip=range(300, 307))))
         got = all_rows(session, board)
-    assert got == predicted(hand(), FRAMES[:300], board.port) + predicted(
-        hand(), FRAMES[307:], board.port, 307
-    )
+    assert got == predicted_over_gaps(hand(), {0: FRAMES[:300], 307: FRAMES[307:]}, board.port)
     assert (session.status().losses.frames, session.status().losses.gaps) == (7, 1)
 
 
@@ -162,9 +161,7 @@ def test_a_counter_that_starts_again_shows_a_reset(board):
     with listening(hand(), board) as session:
         board.send(text(counted(FRAMES[:333])) + text(counted(FRAMES[334:])))
         got = all_rows(session, board)
-    assert got == predicted(hand(), FRAMES[:333], board.port) + predicted(
-        hand(), FRAMES[334:], board.port, 334
-    )
+    assert got == predicted_over_gaps(hand(), {0: FRAMES[:333], 334: FRAMES[334:]}, board.port)
 
 
 def test_a_stall_that_overflows_the_queue_is_a_reported_gap(board, monkeypatch):
@@ -191,7 +188,7 @@ def test_a_stall_that_overflows_the_queue_is_a_reported_gap(board, monkeypatch):
     lost = session.status().losses.frames
     assert lost >= 100
     kept = FRAMES[: 500 - lost]
-    assert got == predicted(hand(), kept, board.port) + predicted(hand(), FRAMES[500:560], board.port, 500)
+    assert got == predicted_over_gaps(hand(), {0: kept, 500: FRAMES[500:560]}, board.port)
 
 
 def test_a_reader_that_stalls_for_too_long_is_told_what_it_missed(board, monkeypatch, caplog):
