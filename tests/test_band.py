@@ -132,14 +132,18 @@ def usual_speed(trained, gesture, gain):
     return np.median(found.speed[found.action == gesture])
 
 
-def test_speed_follows_effort_and_stays_right_after_recalibrating():
-    louder = [replace(r, frames=2048 + (r.frames - 2048) * 3) for r in simulate.emg(GESTURES, seed=3)]
-    recalibrated = model().teach(louder, recalibrate=True)
+@pytest.mark.parametrize(("gain", "on"), [(3, "float"), (1.6, "float"), (1.6, "emulated:native")])
+def test_speed_follows_effort_and_stays_right_after_recalibrating(gain, on):
+    louder = [
+        replace(r, frames=np.round(2048 + (r.frames - 2048) * gain))
+        for r in simulate.emg(GESTURES, repetitions=4)
+    ]
+    recalibrated = edge_rbf.teach(model(), louder, on, recalibrate=True)
     for gesture in GESTURES[1:]:
         usual = usual_speed(model(), gesture, 1)
         assert 0.3 < usual < 0.7
         assert usual_speed(model(), gesture, 1.4) == pytest.approx(1.4 * usual, rel=0.15)
-        assert usual_speed(recalibrated, gesture, 3) == pytest.approx(usual, rel=0.25)
+        assert usual_speed(recalibrated, gesture, gain) == pytest.approx(usual, rel=0.1)
 
 
 def renamed(recordings, **names):

@@ -169,7 +169,9 @@ class VebfHead:
             self, memory=self.layout.pack(neurons, names, index, self.turn, shift, self.amount_lines)
         )
 
-    def settled(self, before: "VebfHead", given: list[int], recalibrate: bool) -> "VebfHead | None":
+    def settled(
+        self, before: "VebfHead", given: list[int], recalibrate: bool, rest: str | None = None
+    ) -> "VebfHead | None":
         """As it is to be kept after a lesson of the classes `given`. None if that would harm the others."""
         old, new, shift = before.neurons(), self.neurons(), self.level_shift
         known = (new.counts > 0) & np.isin(new.labels, before.unit_labels)
@@ -181,9 +183,14 @@ class VebfHead:
             shift = before.level_shift
             if recalibrate and np.bincount(before.unit_labels, minlength=len(self.labels))[given].max() > 1:
                 return None  # One new neuron cannot be merged back into several old ones.
+        # After a change of gain, halfway would be a level that no gesture has, and `speed` counts from there.
+        # Only a true rest can tell that from a change of effort.
+        quiet = self.layout.quiet_class
+        tells = quiet is not None and self.layout.trained_labels[quiet] == rest
+        same_gain = not tells or abs(shift - before.level_shift) <= abs(self.layout.usual_level or 0) >> 4
         if (
             recalibrate
-            and (partial or muscle)
+            and (partial or (muscle and same_gain))
             and keep_knowledge(old, new, self.rule, taught, partial, muscle)
         ):
             new.share_covariance_of(old)

@@ -48,7 +48,8 @@ def settle(lesson: Lesson, draft: Model) -> Model:
     if not lesson.learned:
         return draft
     given = [lesson.labels.index(label) for label in lesson.learned]
-    if (head := draft.learner().settled(lesson.before.learner(), given, lesson.recalibrate)) is None:
+    rest = draft.action.rest if draft.action else None
+    if (head := draft.learner().settled(lesson.before.learner(), given, lesson.recalibrate, rest)) is None:
         raise harmful(lesson)
     return replace(draft, head=head)
 

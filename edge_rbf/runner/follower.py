@@ -42,6 +42,7 @@ class _Model(NamedTuple):
     centres: Ints
     labels: Ints
     rest: int
+    adapts: bool
     threshold: int
     effort: Ints
     hold: int
@@ -81,6 +82,7 @@ class Follower:
             head.centres,
             head.unit_labels,
             model.rest,
+            bool(model.adapts),
             model.threshold,
             ring.effort,
             *(ring.hold, ring.hold_shift, ring.witnesses, ring.quiet),
@@ -339,15 +341,17 @@ def _bid(model: _Model, tables: _Tables, state: Any) -> None:
 
 @register_jitable
 def _close_auction(model: _Model, tables: _Tables, state: Any) -> None:
+    state.wary = state.fit_sum > model.rule.poor_fit * state.weight_sum
+    # On a band that has hardly changed, adapting does better alone.
+    needed = not model.adapts or state.turn != 0 or state.fit_sum > model.rule.changed_fit * state.weight_sum
     gestures = 0
     for holder in tables.holders:
         gestures += holder > 0
     for pattern in range(len(tables.neurons)):
         tables.neurons[pattern] = _NONE
     for neuron in range(len(tables.holders)):
-        if tables.holders[neuron] != _NONE and gestures >= model.witnesses and not state.doubt:
+        if tables.holders[neuron] != _NONE and gestures >= model.witnesses and needed and not state.doubt:
             tables.neurons[tables.holders[neuron]] = neuron
-    state.wary = state.fit_sum > model.rule.poor_fit * state.weight_sum
     state.phase, state.tried, state.at, state.score, state.seen = _SEARCH, 1, 1, 0, 0
     state.best_turn, state.best_score = (
         state.turn,

@@ -132,6 +132,18 @@ ERBF_SHARED bool erbf_moved_too_far(const erbf_t *state, int neuron, const int16
     return excess > 0;
 }
 
+/* After a change of gain, halfway to its old self would be a level that no gesture has, and `speed` counts from there. */
+static inline bool erbf_same_gain(erbf_t *state) {
+#if ERBF_FOLLOWS_LEVEL && ERBF_HAS_ACTION && ERBF_QUIET_CLASS == ERBF_TRAINED_REST /* Only a true rest can tell. */
+    int32_t before;
+    erbf_recall(state, &state->memory.level_shift, &before, sizeof before);
+    return erbf_abs(state->memory.level_shift - before) <= erbf_abs(ERBF_USUAL_LEVEL) >> 4;
+#else
+    (void)state;
+    return true;
+#endif
+}
+
 /* Makes the lesson harmless where that can be done. False if it would still do harm.
  *
  * A recalibrated neuron is merged with its old self, if that is near. A recalibration that leaves classes out so
@@ -233,8 +245,9 @@ ERBF_PUBLIC_SHARED bool erbf_finish(erbf_t *state) {
         erbf_expect_drift(state);
     }
 #endif
-    const bool harmful = !broken && (partial || (ERBF_EFFORT_STEPS && lesson->stage == ERBF_RECALIBRATING)) &&
-                         !erbf_settle(state, partial);
+    const bool harmful =
+        !broken && (partial || (ERBF_EFFORT_STEPS && lesson->stage == ERBF_RECALIBRATING && erbf_same_gain(state))) &&
+        !erbf_settle(state, partial);
     if (broken || harmful || lesson->bank == ERBF_LOST_BANK || !erbf_memory_valid(&state->memory)) {
         erbf_take_back(state, harmful);
     } else {

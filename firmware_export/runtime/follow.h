@@ -206,17 +206,19 @@ static inline void erbf_begin_turn(erbf_cycle_t *cycle) {
 
 static inline void erbf_close_auction(erbf_follower_t *follower, int neurons) {
     erbf_cycle_t *cycle = &follower->cycle;
+    cycle->wary = cycle->fit_sum > ERBF_FOLLOW_POOR_FIT * cycle->weight_sum;
+    /* On a band that has hardly changed, adapting does better alone. */
+    const bool needed = !ERBF_ADAPTS || cycle->turn || cycle->fit_sum > ERBF_FOLLOW_CHANGED_FIT * cycle->weight_sum;
     int gestures = 0;
     for (int neuron = 0; neuron < neurons; neuron++) {
         gestures += follower->holder[neuron] > 1;
     }
     erbf_clear(cycle->neuron, sizeof cycle->neuron);
-    for (int neuron = 0; gestures >= ERBF_WITNESSES && !cycle->doubt && neuron < neurons; neuron++) {
+    for (int neuron = 0; gestures >= ERBF_WITNESSES && needed && !cycle->doubt && neuron < neurons; neuron++) {
         if (follower->holder[neuron]) {
             cycle->neuron[follower->holder[neuron] - 1] = (uint8_t)(neuron + 1);
         }
     }
-    cycle->wary = cycle->fit_sum > ERBF_FOLLOW_POOR_FIT * cycle->weight_sum;
     cycle->phase = ERBF_SEARCHING;
     cycle->tried = 1;
     cycle->best_turn = cycle->turn;
