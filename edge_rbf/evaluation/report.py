@@ -47,7 +47,8 @@ def report(
     recordings = listed(recordings)
     with _warnings() as logged:
         findings = Findings.of(model, recordings)
-    in_use = InUse.of(model, recordings)
+    with _warnings(aloud=False):  # It prepares the same recordings again.
+        in_use = InUse.of(model, recordings)
     with ThreadPoolExecutor(1) as pool:  # The compiler works while the pictures are drawn.
         building = pool.submit(footprint, tables(model), board)
         space, modes = report_views.Space.of(findings), report_views.modes(findings)
@@ -103,7 +104,7 @@ def _pictures(
 
 
 @contextmanager
-def _warnings() -> Iterator[list[logging.LogRecord]]:
+def _warnings(aloud: bool = True) -> Iterator[list[logging.LogRecord]]:
     """Whoever is sent the page must also learn of a wrong rate, or of recordings that were skipped."""
     handler = BufferingHandler(1000)
     handler.setLevel(logging.WARNING)
@@ -112,6 +113,8 @@ def _warnings() -> Iterator[list[logging.LogRecord]]:
         for logger in loggers:
             logger.addHandler(handler)
             stack.callback(logger.removeHandler, handler)
+            stack.callback(setattr, logger, "propagate", logger.propagate)
+            logger.propagate = aloud
         yield handler.buffer
 
 

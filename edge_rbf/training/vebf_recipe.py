@@ -40,6 +40,7 @@ def _feature_set(data: Dataset, index: int) -> FeatureSet:
         )
         expected += front.expected(data.recordings)
     alike = data.traits.hums and front.doubling().any() and len(data.channels) >= _FEWEST_ALIKE
+    alike = alike and not data.target  # A range of a target holds many gestures, whose spread is real.
     return FeatureSet(data.feature_sets[index], expected, front.units(), len(data.channels) * bool(alike))
 
 
