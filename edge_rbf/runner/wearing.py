@@ -89,8 +89,10 @@ class Wearing:
             features, points, whole, turns = features[:done], points[:done], whole[:done], turns[:done]
             faults, suspect, barred = faults[:done], suspect[:done], barred[:done]
             moves = fixed.clamp(whole + moves, POINT_BITS) - whole
-            seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
             turns[-1] = self.turn = self._follower.turn
+            if self._adapter:  # A band that sits well where it was is better served by adapting alone.
+                moves[(turns == model.turn) & (doubt == SURE)] = 0
+            seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
         followed = seen
         if self._adapter:
             given = _whole(followed * arithmetic.point_unit, POINT_BITS)

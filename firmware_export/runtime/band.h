@@ -35,16 +35,18 @@ ERBF_SHARED void erbf_repair_window(const erbf_t *state, int16_t *repaired) {
 }
 #endif
 
+#if ERBF_LEARNS
+#define ERBF_LEARNED_TURN(state) ((state)->memory.turn)
+#else
+#define ERBF_LEARNED_TURN(state) ERBF_EXPORTED_TURN
+#endif
+
 #if ERBF_HAS_ACTION
 ERBF_SHARED void erbf_band_restart(erbf_t *state) {
     erbf_clear(&state->action, sizeof state->action);
 #if ERBF_HAS_RING
     erbf_clear(&state->follower.cycle, sizeof state->follower.cycle);
-#if ERBF_LEARNS
-    state->follower.cycle.turn = state->memory.turn;
-#else
-    state->follower.cycle.turn = ERBF_EXPORTED_TURN;
-#endif
+    state->follower.cycle.turn = ERBF_LEARNED_TURN(state);
     erbf_copy(state->follower.point, state->point, sizeof state->point);
 #endif
 #if ERBF_ADAPTS
@@ -92,6 +94,11 @@ ERBF_SHARED void erbf_band_project(erbf_t *state) {
 #else
         erbf_follow(state, 0);
 #endif
+    }
+    /* A band that sits well where it was is better served by adapting alone. */
+    if (ERBF_ADAPTS && state->follower.cycle.turn == ERBF_LEARNED_TURN(state) && !state->follower.cycle.doubt &&
+        !state->follower.cycle.wary) {
+        erbf_copy(state->follower.point, state->point, sizeof state->point);
     }
 #endif
 #if ERBF_ADAPTS && ERBF_HAS_FAULTS

@@ -4,7 +4,7 @@
 #define ERBF_RUN (ERBF_HOP / ERBF_STRIDE_FRAMES < 64 ? ERBF_HOP / ERBF_STRIDE_FRAMES : 64)
 #define ERBF_EVEN_RUN (ERBF_RUN + ERBF_RUN % 2)
 /* Samples taken in one pass of the loop, which saves moving the last two from register to register. */
-#if ERBF_ARM_DSP && !defined(__OPTIMIZE_SIZE__)
+#if ERBF_ARM_DSP && !defined(__OPTIMIZE_SIZE__) && !ERBF_HAS_ND /* which leaves no registers for it */
 #define ERBF_GROUP 5
 #else
 #define ERBF_GROUP 1
@@ -117,8 +117,8 @@ ERBF_INLINE void erbf_close_ring(erbf_front_t *front, int32_t first, int32_t las
 #endif
 
 /* The spatial sums need the rows of three lanes in turn, and in the end those of the first two again. */
-#define ERBF_ROWS 5
-#define ERBF_ROW(lane) rows[(lane) < 2 ? (lane) : 2 + (lane) % 3]
+#define ERBF_ROWS (ERBF_HAS_SPATIAL ? 5 : 1)
+#define ERBF_ROW(lane) rows[((lane) < 2 ? (lane) : 2 + (lane) % 3) * ERBF_HAS_SPATIAL]
 
 /* At most ERBF_RUN samples. `volatile` stops the compiler from calling memset. */
 ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
