@@ -241,7 +241,7 @@ def cost():
     """Every decision on a turned band, since the follower's work differs from one to the next."""
     known, target, rows = takes("emg_myo", subject=0, session=0), board("stm32f4"), []
     frames = np.roll(joined(takes("emg_myo", subject=0, session=1), seed=0).frames[:16000], 3, axis=1)
-    for title, ring in (("With `action` and `faults`", False), ("And `--ring`", True)):
+    for title, ring in (("At default settings", False), ("With `--ring`", True)):
         model = edge_rbf.train(known, ring=ring)
         image, counts, stack = steps_image(tables(model), target), [], 0
         for flat in ([], [2], [2, 5]):
