@@ -72,7 +72,7 @@ def test_a_lesson_that_cannot_be_written_says_what_the_board_kept():
 
 
 def test_running_out_of_memory(monkeypatch):
-    monkeypatch.setattr("edge_rbf.model.model.Model.prepare", lambda *_: np.empty(2**57))
+    monkeypatch.setattr("edge_rbf.model.model.Model.prepare", lambda *_, **__: np.empty(2**57))
     result = run("predict", "hand.erbf", "data")
     assert result.exit_code == 1 and "ran out of memory" in result.stderr
 

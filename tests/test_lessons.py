@@ -230,7 +230,7 @@ def test_a_header_of_a_recalibrated_model_gives_its_strength(learning):
     np.testing.assert_array_equal(found / 255, edge_rbf.predict(model, louder[:1], "int").strength)
 
 
-SENSORS = ["emg", "emg-volts", "hamedi-linear", "envelope", "audio", "table", "enose", "enose-sliding"]
+SENSORS = ["emg", "emg-volts", "hamedi-linear", "envelope", "audio", "table", "enose"]
 
 
 @pytest.mark.parametrize("name", SENSORS)
@@ -247,6 +247,11 @@ def test_a_broken_channel_is_refused_by_name_and_a_healthy_one_is_not(start, nam
         lesson = changed(healthy, fault, channel)
         assert_refused(runner, f"Channel {model.channels[channel]} is", lesson, recalibrate=True)
     runner.teach(healthy, recalibrate=True)
+
+
+@pytest.mark.parametrize("path", ["host", "fed"])
+def test_only_its_frames_show_a_monitors_broken_channel(path):
+    test_a_broken_channel_is_refused_by_name_and_a_healthy_one_is_not(PATHS[path], "enose-sliding")
 
 
 def test_one_flat_take_spoils_a_lesson_and_so_does_a_flat_new_class(start):

@@ -14,6 +14,7 @@ from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
 from edge_rbf.frontend.levels import Levels
 from edge_rbf.frontend.measures import MEASURES, Form
 from edge_rbf.frontend.slow import LevelFront, SlidingFront, SniffFront, TableFront
+from edge_rbf.frontend.sniffs import is_air
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
 from edge_rbf.limits import require, require_within
 from edge_rbf.recordings.recording import Recording
@@ -79,9 +80,18 @@ class ChannelLimits:
 
     def wrong(self, front: Front, features: Floats) -> Flags:
         """`[window, channel]`."""
-        found, (lowest, below_zero, above_zero, highest) = np.round(readings(front, features)), self.edges.T
+        return self._beyond(readings(front, features)) | (_stuck(front, features) & (self.restless > 0))
+
+    def wrong_frames(self, front: Front, frames: Floats) -> Flags:
+        """For each channel. A monitor's features hold no baseline, so only its frames can show a wrong scale."""
+        if isinstance(front, SlidingFront) and front.monitor:
+            return self._beyond(np.median(front.levels(frames), axis=0))
+        return np.zeros(len(self.edges), bool)
+
+    def _beyond(self, levels: Floats) -> Flags:
+        found, (lowest, below_zero, above_zero, highest) = np.round(levels), self.edges.T
         result: Flags = (found <= lowest) | (found >= highest) | ((found > below_zero) & (found < above_zero))
-        return result | (_stuck(front, features) & (self.restless > 0))
+        return result
 
 
 def takes_of(recording: Recording) -> list[tuple[str, Floats]]:
@@ -89,6 +99,11 @@ def takes_of(recording: Recording) -> list[tuple[str, Floats]]:
     if (labels := recording.frame_labels) is None:
         return [(recording.label or "", recording.frames)]
     return [(name, recording.frames[labels == name]) for name in np.unique(labels).tolist()]
+
+
+def measured(takes: list[tuple[str, Floats]]) -> list[Floats]:
+    """Their frames, without the clean air that is made up for a monitor: that is quite flat, and no fault."""
+    return [frames for label, frames in takes if not is_air(label) or np.ptp(frames, axis=0).any()]
 
 
 def reading_features(front: Front) -> tuple[int, int, bool]:

@@ -7,6 +7,7 @@ import numpy as np
 from edge_rbf.arrays import Flags
 from edge_rbf.errors import DataError, ModelError
 from edge_rbf.frontend.health import CLIPPED_SHARE, pinned_share
+from edge_rbf.model.channel_limits import measured
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
 from edge_rbf.runner.lesson import Lesson
@@ -15,11 +16,15 @@ from edge_rbf.runner.lesson import Lesson
 def require_healthy(lesson: Lesson, out_of_limits: Flags) -> None:
     """`out_of_limits` are the channels whose windows gave them away. Their frames can tell more."""
     model = lesson.before
-    takes = [np.concatenate(pieces) for _, pieces in lesson.takes if sum(map(len, pieces))]
+    takes = measured(
+        [(label, np.concatenate(parts)) for label, parts in lesson.takes if sum(map(len, parts))]
+    )
     if takes and not model.front.streaming:  # A few rows of each class say little by themselves.
         takes.append(np.concatenate(takes))
     shares = np.max([np.zeros(len(model.channels)), *map(pinned_share, takes)], axis=0)
     pinned = (shares > CLIPPED_SHARE) & (model.channel_limits.noisy > 0)
+    for take in takes:
+        out_of_limits = out_of_limits | model.channel_limits.wrong_frames(model.front, take)
     if (broken := pinned | out_of_limits).any():
         names = [model.channels[channel] for channel in np.flatnonzero(broken)]
         subject = f"Channel {names[0]} is" if len(names) == 1 else f"Channels {listing(names, 16)} are"

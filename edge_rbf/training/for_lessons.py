@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge_rbf.arrays import Floats
-from edge_rbf.model.channel_limits import ChannelLimits, takes_of
+from edge_rbf.model.channel_limits import ChannelLimits, measured, takes_of
 from edge_rbf.model.model import Model
 from edge_rbf.training.dataset import Dataset
 
@@ -14,7 +14,7 @@ def ready_for_lessons(model: Model, data: Dataset, features: Floats) -> Model:
     if not model.learns:
         return model
     by_class, head = [features[data.labels == label] for label in range(len(data.names))], model.learner()
-    takes = [frames for recording in data.recordings for _, frames in takes_of(recording)]
+    takes = measured([take for recording in data.recordings for take in takes_of(recording)])
     if model.strength:
         levels = model.levels(features)
         quiet = int(np.argmin([np.median(model.levels(part)) for part in by_class]))
