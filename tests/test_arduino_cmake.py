@@ -48,7 +48,7 @@ def compile_sketch(tmp_path_factory):
         command += ["-tools", "/usr/bin", "-libraries", folder / "libraries", "-build-path", folder / "out"]
         command += ["-build-cache", core, "-prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"]
         result = subprocess.run([*command, source], capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
+        assert result.returncode == 0, result.stderr + result.stdout
         assert not [line for line in result.stderr.splitlines() if "warning:" in line and str(folder) in line]
         path = folder / "out" / f"{sketch}.ino.elf"
         return Image(board(name), path, "arduino-builder", *elf.sizes(path), 0, {})
@@ -141,11 +141,12 @@ def test_the_button_teaches_a_new_class_that_outlasts_a_power_cut(compile_sketch
 @needs_arduino
 @pytest.mark.parametrize("name", ["uno", "mega"])
 def test_serial_link_speaks_the_protocol_and_saves(compile_sketch, name):
-    with Emulator(compile_sketch(uno_model(), "serial_link", name)) as emulator:
-        with edge_rbf.connect(emulator.port, uno_model()) as device:
+    model = uno_model(faults=name != "uno")  # Beside the Arduino core, an Uno has no flash for that stage.
+    with Emulator(compile_sketch(model, "serial_link", name)) as emulator:
+        with edge_rbf.connect(emulator.port, model) as device:
             device.teach(uno_recordings(1, ("pinch",))[:1])
         emulator.power_cycle()
-        with edge_rbf.connect(emulator.port, uno_model()) as device:
+        with edge_rbf.connect(emulator.port, model) as device:
             assert "pinch" in device.labels
             assert verify(device, uno_recordings(2)[:1]) == 16
 
