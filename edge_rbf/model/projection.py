@@ -11,7 +11,8 @@ from edge_rbf.methods.lda import Axes
 
 POINT_ONE = 32  # Points are Q5, in units of a class's spread in training.
 POINT_BITS = 15
-POINT_LIMIT = (2 ** (POINT_BITS - 1) - 1) / POINT_ONE
+POINT_TOP = 2 ** (POINT_BITS - 1) - 1
+POINT_LIMIT = POINT_TOP / POINT_ONE
 
 
 @dataclass(frozen=True, eq=False)

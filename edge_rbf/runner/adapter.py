@@ -13,9 +13,7 @@ from edge_rbf.compiled import compiled
 from edge_rbf.export.integer_vebf import FAR
 from edge_rbf.model import adapting as rule
 from edge_rbf.model.model import Model
-from edge_rbf.model.projection import POINT_BITS
-
-_POINT_TOP = 2 ** (POINT_BITS - 1) - 1
+from edge_rbf.model.projection import POINT_TOP
 
 
 class Adapter:
@@ -36,8 +34,8 @@ class Adapter:
 
 
 @register_jitable
-def _clamp(value: int) -> int:
-    return max(min(value, _POINT_TOP), -_POINT_TOP - 1)
+def clamp_point(value: int) -> int:
+    return max(min(value, POINT_TOP), -POINT_TOP - 1)
 
 
 @compiled()
@@ -58,12 +56,14 @@ def _run(
         for neuron in range(len(centres)):
             distance = 0
             for i in range(dims):
-                distance += (_clamp(points[window, i] - shifts[labels[neuron], i]) - centres[neuron, i]) ** 2
+                distance += (
+                    clamp_point(points[window, i] - shifts[labels[neuron], i]) - centres[neuron, i]
+                ) ** 2
             if distance < least:
                 nearest, least = neuron, distance
         label = labels[nearest]
         for i in range(dims):
-            seen[window, i] = _clamp(points[window, i] - shifts[label, i])
+            seen[window, i] = clamp_point(points[window, i] - shifts[label, i])
         if not sound[window] or least > reach:
             continue
         if label != batch_label or not summed:
@@ -90,4 +90,4 @@ def _move(shifts: Ints, label: int, total: Ints) -> None:
         own = pull + (1 << rule.OWN_SHIFT - 1) >> rule.OWN_SHIFT
         common = pull + (1 << rule.COMMON_SHIFT - 1) >> rule.COMMON_SHIFT
         for other in range(len(shifts)):
-            shifts[other, i] = _clamp(shifts[other, i] + common + (own if other == label else 0))
+            shifts[other, i] = clamp_point(shifts[other, i] + common + (own if other == label else 0))

@@ -19,11 +19,10 @@ from edge_rbf.arrays import Flags, Ints
 from edge_rbf.compiled import compiled
 from edge_rbf.model.following import FOLLOWING, IN_DOUBT, SURE, WARY, Following
 from edge_rbf.model.model import Model
-from edge_rbf.model.projection import POINT_BITS
 from edge_rbf.model.ring import EFFORT_BITS, QUARTERS, sources
+from edge_rbf.runner.adapter import clamp_point
 
 _FAR = 2**30
-_POINT_TOP = 2 ** (POINT_BITS - 1) - 1
 _NONE = -1
 _IDLE, _PLACE, _MATCH, _SEARCH = range(4)
 _COUNTERS = (
@@ -144,12 +143,6 @@ def _follow(
 
 
 @register_jitable
-def _held(value: int) -> int:
-    """Within the range of a point."""
-    return max(min(value, _POINT_TOP), -_POINT_TOP - 1)
-
-
-@register_jitable
 def _distance(point: Ints, other: Ints) -> int:
     total = 0
     for i in range(len(point)):
@@ -189,7 +182,7 @@ def _project(model: _Model, features: Ints, turn: int, point: Ints) -> None:
         for axis in range(len(point)):
             point[axis] += model.weights[axis, i] * feature
     for axis in range(len(point)):
-        point[axis] = _held(point[axis] >> model.shift)
+        point[axis] = clamp_point(point[axis] >> model.shift)
 
 
 @register_jitable
@@ -202,7 +195,7 @@ def _recognize(model: _Model, tables: _Tables, point: Ints, move: Ints) -> bool:
             if distance < least:
                 neuron, least = tables.neurons[pattern], distance
                 for axis in range(len(point)):
-                    move[axis] = -_held(tables.points[pattern, axis] - model.centres[neuron, axis])
+                    move[axis] = -clamp_point(tables.points[pattern, axis] - model.centres[neuron, axis])
     return bool(model.labels[neuron] == model.rest and least <= model.threshold)
 
 
