@@ -92,6 +92,7 @@ def predicting():
     found = dict(data_sets())
     rows = [row(name, [against_qda(*pair) for pair in sets]) for name, sets in found.items()]
     some = found["emg_electrode_shift"]
+    some = some + found["emg_electrode_shift, shuffled"]
     rows += [row(name, [against_qda(*pair, kind=kind) for pair in some]) for name, kind in INPUTS.items()]
     rows.append(row("After `partial_fit`", [against_qda(*pair, how="partial_fit") for pair in some]))
     table(["`predict`, times QDA's speed: least / median / most", "Neurons", "Bulk", "One row"], rows)

@@ -14,6 +14,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from edge_rbf import Recording, VEBFClassifier, train
+from edge_rbf.methods.cross_validation import in_chains
 from edge_rbf.methods.discriminant import covariances
 
 
@@ -132,7 +133,7 @@ def test_own_costs_are_those_of_gaussians_however_far_the_classes_lie(apart):
     y = np.arange(900) % 3
     x = random.normal(size=(900, 7)) * (1 + y[:, None]) + apart * (y[:, None] == 2)
     fitted = VEBFClassifier(shape="own").fit(x, y)
-    points, discriminant = fitted._prepare(x)
+    points, discriminant = fitted._points(x), fitted._refreshed()[0]
     shapes, centres = covariances(fitted._neurons, fitted._rule)[1:], fitted._neurons.centres
     logs = [
         multivariate_normal(centre, shape).logpdf(points)
@@ -156,8 +157,38 @@ def test_every_kind_of_input_gets_the_same_answers_and_the_same_checks():
         fitted.predict(np.full((1, 5), np.nan, np.float32))
 
 
-def test_overlapping_windows_do_not_buy_neurons_that_only_memorize():
+@pytest.mark.parametrize("shape", ["shared", "own"])
+@pytest.mark.parametrize("how", ["fit", "partial_fit"])
+@pytest.mark.parametrize("unit", [1, 1e-45, 1e45])
+def test_quick_answers_are_the_exact_ones_in_any_units(shape, how, unit):
+    x, y = make_blobs(1003, n_features=5, cluster_std=4, random_state=0)
+    x = unit * np.column_stack([x[:, :3] + 1e6, np.exp(x[:, 3:] / 2)])
+    fitted = getattr(VEBFClassifier(shape=shape), how)(x, y)
+    discriminant = fitted._refreshed()[0]
+    assert fitted._knees.any() == (how == "fit")
+    exact = discriminant.labels[discriminant.costs(fitted._points(x)).argmin(axis=1)]
+    np.testing.assert_array_equal(fitted.predict(x), exact)
+
+
+@pytest.mark.parametrize(
+    "bad", [[[1, 2], [3]], [[1, 2], [3, 4, 5]], [[1, None]], [[1, "a"]], [[1, 2], 3], [[]], [[1j, 2]]]
+)
+def test_a_bad_list_is_refused(bad):
+    with pytest.raises((ValueError, TypeError)):
+        VEBFClassifier().partial_fit([[0, 0], [1, 1]], [0, 1]).predict(bad)
+
+
+def test_overlapping_windows_are_known_in_any_order():
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(1200, 16))
+    assert in_chains(random.permutation(uniform_filter1d(noise, 5, axis=0)))
+    assert not any(map(in_chains, (noise, noise[:, :6], noise[:, :2], noise[:, :6] > 0)))
+
+
+def test_overlapping_windows_do_not_buy_neurons_that_only_memorize(monkeypatch):
     y = np.repeat([0, 1], 1000)
     x = uniform_filter1d(np.random.default_rng(0).normal(size=(2000, 6)), 25, axis=0) + 0.1 * y[:, None]
     order = np.random.default_rng(0).permutation(2000)
+    assert VEBFClassifier().fit(x[order], y[order]).n_neurons_ <= 4
+    monkeypatch.setattr("edge_rbf.estimators.vebf._NEURON_PRICE", 0)
     assert VEBFClassifier().fit(x, y).n_neurons_ <= 4 < VEBFClassifier().fit(x[order], y[order]).n_neurons_

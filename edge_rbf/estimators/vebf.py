@@ -1,5 +1,6 @@
 """The classifier that boards run, as a scikit-learn estimator."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,17 +18,19 @@ from edge_rbf.estimators.inputs import (
     tamed,
     training_rows,
 )
-from edge_rbf.methods.cross_validation import blocks, deal, fit_temperature, folds_of, near_copies
+from edge_rbf.methods.cross_validation import blocks, deal, fit_temperature, folds_of, in_chains, near_copies
 from edge_rbf.methods.discriminant import Discriminant, class_probabilities
 from edge_rbf.methods.lda import ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MIN_RIDGE, Neurons, Rule
 from edge_rbf.methods.running_scale import RunningScale
 from edge_rbf.methods.signed_log import knees, signed_log, wide_columns
 from edge_rbf.methods.vebf_search import OWN_PRIORS, Space, fit_neurons, held_out_costs, projected, search
+from edge_rbf.methods.winners import Winners
 
 _MAX_NEURONS = 240  # that `fit` tries, unless told
 _FIRST_BATCH = 32
-_CACHED_ROWS = 1024  # So many rows go through all of a prediction without leaving the cache.
+#: Among near copies, folds reward a layout for remembering rows. So each neuron that a class takes must gain this.
+_NEURON_PRICE = 0.01
 _TEMPERATURE_FOLDS = 2  # enough to fit one number by
 
 
@@ -49,7 +52,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     classes_: Labels
     _first_batch: tuple[Floats, Labels] | None
-    _discriminant: Discriminant | None
+    _ready: tuple[Discriminant, Winners] | None
 
     def __init__(
         self,
@@ -79,15 +82,19 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             groups = blocks(labels) if near_copies(rows, labels) else shuffled
         classes, folds = len(self.classes_), folds_of(deal(np.asarray(groups), labels))
 
-        self._wide = np.flatnonzero(wide_columns(rows))
-        self._knees = knees(rows[:, self._wide])
-        feature_sets = [FeatureSet(self._logged(rows)), FeatureSet(rows)][: 1 + bool(len(self._wide))]
+        wide = wide_columns(rows)
+        self._knees = np.zeros(rows.shape[1])
+        self._knees[wide] = knees(rows[:, wide])
+        feature_sets = [FeatureSet(self._logged(rows)), FeatureSet(rows)][: 1 + wide.any()]
         dims = [self.dims] if self.dims else [max(24, classes), classes + 1]
         space = Space([min(size, rows.shape[1]) for size in dims])
         space = space.with_layouts(labels, self.shape, self.max_neurons or _MAX_NEURONS)
+        if len(space.per_class) > 1:
+            axes = ClassScatter(feature_sets[0], labels).axes(space.dims[0], space.shrinkages[1])
+            space = replace(space, neuron_price=_NEURON_PRICE * in_chains(axes(feature_sets[0].values)))
         best = search(feature_sets, labels, folds, space)
         if best.feature_set:
-            self._wide = self._wide[:0]
+            self._knees[:] = 0
         features = feature_sets[best.feature_set]
 
         held_out = held_out_costs(projected(features, labels, folds[-_TEMPERATURE_FOLDS:], best), [best])
@@ -114,6 +121,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             first = tamed(rows[:_FIRST_BATCH], labels[:_FIRST_BATCH], None if self._first_batch else "X")
             rows = np.concatenate([first, rows[_FIRST_BATCH:]])
             columns, self._temperature = rows.shape[1], 1.0
+            self._knees = np.zeros(columns)
             own = self.shape == "own" or (self.shape == "auto" and columns <= 32)
             self._neurons = Neurons.empty(0, columns, own)
             self._rule = Rule(np.full(columns, MIN_RIDGE), 0.5, own * (10 + 2 * columns), patience=2)
@@ -121,7 +129,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif self.classes_ is not known:
             self._make_room(moved)
 
-        self._discriminant, earlier = None, len(rows) - given
+        self._ready, earlier = None, len(rows) - given
         if self._scale is None:
             learn(self._neurons, self._rule, self._points(rows), labels, self._misses)
         else:
@@ -133,24 +141,22 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Labels:
-        rows, discriminant = query_rows(self, X), self._refreshed()
-        parts = (rows[start : start + _CACHED_ROWS] for start in range(0, len(rows), _CACHED_ROWS))
-        winners = np.concatenate([discriminant.winners(self._points(part)) for part in parts])
-        return self.classes_[discriminant.labels].take(winners)
+        rows, (discriminant, winners) = query_rows(self, X), self._refreshed()
+        return self.classes_[discriminant.labels].take(winners(rows))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """As a model's `confidence`. Where a class's many neurons outweigh the nearest, it is held just below."""
-        points, discriminant = self._prepare(X)
-        costs, labels = discriminant.costs(points), discriminant.labels
+        rows, (discriminant, winners) = query_rows(self, X), self._refreshed()
+        costs, labels = discriminant.costs(self._points(rows)), discriminant.labels
         chances = class_probabilities(costs, labels, len(self.classes_), self._temperature)
-        winners = labels[discriminant.winners(points), None] == np.arange(len(self.classes_))
-        chances = np.where(winners, chances, np.minimum(chances, chances[winners][:, None] * (1 - 1e-9)))
+        won = labels[winners(rows), None] == np.arange(len(self.classes_))
+        chances = np.where(won, chances, np.minimum(chances, chances[won][:, None] * (1 - 1e-9)))
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def novelty(self, X: ArrayLike) -> Floats:
         """The squared Mahalanobis distance to the winning neuron. Larger is stranger."""
-        points, discriminant = self._prepare(X)
-        return discriminant.novelty(points, discriminant.winners(points))
+        rows, (discriminant, winners) = query_rows(self, X), self._refreshed()
+        return discriminant.novelty(self._points(rows), winners(rows))
 
     @property
     def n_neurons_(self) -> int:
@@ -167,10 +173,10 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _start(self, scale: RunningScale | None, fitted_neurons: int) -> None:
         self._scale, self._fitted_neurons = scale, fitted_neurons
-        self._discriminant = None
+        self._ready = None
         self._make_room(None)
         if fitted_neurons:
-            self._discriminant = Discriminant(self._neurons, self._rule)
+            self._refreshed()
 
     def _make_room(self, moved: Ints | None) -> None:
         """Give the neurons room for every class, and renumber them if a new label sorts earlier."""
@@ -184,19 +190,22 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._misses = np.zeros(classes, np.int64)
 
     def _logged(self, rows: Floats) -> Floats:
-        if not len(self._wide):
+        if not len(wide := np.flatnonzero(self._knees)):
             return rows
         rows = rows.copy()
-        rows[:, self._wide] = signed_log(rows[:, self._wide], self._knees)
+        rows[:, wide] = signed_log(rows[:, wide], self._knees[wide])
         return rows
 
     def _points(self, rows: Floats) -> Floats:
         return self._axes(self._logged(rows)) if self._scale is None else self._scale(rows)
 
-    def _prepare(self, X: ArrayLike) -> tuple[Floats, Discriminant]:
-        return self._points(query_rows(self, X)), self._refreshed()
-
-    def _refreshed(self) -> Discriminant:
-        if self._discriminant is None:
-            self._discriminant = Discriminant(self._neurons, self._rule)
-        return self._discriminant
+    def _refreshed(self) -> tuple[Discriminant, Winners]:
+        if self._ready is None:
+            if self._scale:
+                origin, scale, matrix = self._scale.origin, self._scale.scale, np.eye(len(self._knees))
+            else:  # Columns in any units become alike in size, and so fit a float32.
+                origin, scale = self._axes.origin, np.abs(self._axes.matrix).max(axis=1)
+                matrix = self._axes.matrix / np.where(scale > 0, scale, 1)[:, None]
+            discriminant = Discriminant(self._neurons, self._rule)
+            self._ready = discriminant, Winners(discriminant, self._knees, origin, scale, matrix)
+        return self._ready

@@ -12,6 +12,7 @@ Folds = Sequence[tuple[Ints, Ints]]
 #: One fold's costs `[sample, unit]`, the units' labels, and the samples' true labels.
 HeldOut = tuple[Floats, Ints, Ints]
 MAX_FOLDS = 5
+_CHAIN_DIMS, _CHAIN_TRIALS = 6, 400
 _TEMPERATURE_ROWS = 1000  # a fold's: plenty to fit one number by
 
 
@@ -34,6 +35,22 @@ def near_copies(rows: Floats, labels: Ints) -> bool:
     steps = sum(np.square(np.diff(part, axis=0)).sum(axis=0) for part in classes)
     apart = sum(2 * len(part) * part.var(axis=0) for part in classes)
     return bool(np.mean(4 * steps < apart) > 0.5)
+
+
+def in_chains(points: Floats) -> bool:
+    """Whether whitened points are near copies, in whatever order they come.
+
+    Overlapping windows form chains, in which a point's nearest neighbour has it among its own two nearest.
+    Independent points are seldom so, unless they have few dimensions.
+    """
+    from scipy.spatial import KDTree
+
+    if points.shape[1] < _CHAIN_DIMS:
+        return False
+    tree = KDTree(points, balanced_tree=False)
+    step, nearest = tree.query(points[:: 1 + len(points) // _CHAIN_TRIALS], [2])
+    third, _ = tree.query(points[nearest[:, 0]], [4])
+    return bool(np.mean((step > 0) & (step < 0.999 * third)) > 0.8)
 
 
 def folds_of(fold: Ints, forward: bool = False) -> Folds:

@@ -5,8 +5,6 @@ import numpy as np
 from edge_rbf.arrays import Floats, Ints
 from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT, Neurons, Rule
 
-_FLOAT32_REACH = 1000  # In spreads from the origin. Further out, float32 would blur a neuron.
-
 
 def covariances(neurons: Neurons, rule: Rule) -> Floats:
     """The shared shape, followed by each neuron's own if the rule has them."""
@@ -46,6 +44,8 @@ class Discriminant:
         #: Without, it is every neuron's cost, less a term that all of them share.
         self.matrix: Floats
         self.offset: Floats
+        #: With own shapes, the maps and offsets as `own_costs` takes them.
+        self.triangles: tuple[Floats, ...] = ()
         if self.own:
             self.bias += 2 * np.log(np.einsum("sii->si", factors[1:])).sum(axis=1)
             self.matrix = np.hstack(list(maps[1:]))
@@ -53,9 +53,7 @@ class Discriminant:
             self.offset, dims = offsets.ravel(), len(rule.ridge)
             padded = np.zeros((used, dims + -dims % 4, dims + -dims % 4)), np.zeros((used, dims + -dims % 4))
             padded[0][:, :dims, :dims], padded[1][:, :dims] = maps[1:].transpose(0, 2, 1), offsets
-            self._exact = (*padded, self.bias)
-            quick = np.float32 if np.abs(offsets).max(initial=0) < _FLOAT32_REACH else np.float64
-            self._quick = padded[0].astype(quick), padded[1].astype(quick), self.bias.astype(quick)
+            self.triangles = padded
         else:
             self.matrix = -2 * self.whitening @ self.white_centres.T
             self.offset = self.bias + (self.white_centres**2).sum(axis=1)
@@ -65,20 +63,12 @@ class Discriminant:
         if self.own:
             from edge_rbf.methods.own_costs import own_costs
 
-            costs = np.empty((len(self.bias), len(points)))
-            own_costs(np.ascontiguousarray(points), *self._exact, costs)
-            return costs.T
+            result: Floats = own_costs(np.ascontiguousarray(points.T), *self.triangles).T[: len(points)]
+            result += self.bias
+            return result
         result = points @ self.matrix
         result += self.offset
         return result
-
-    def winners(self, points: Floats) -> Ints:
-        """Each point's cheapest neuron. Costs that differ by a thousandth may be taken either way."""
-        if not self.own:
-            return np.asarray(self.costs(points).argmin(axis=1))
-        from edge_rbf.methods.own_costs import own_costs
-
-        return own_costs(np.ascontiguousarray(points), *self._quick, np.empty((0, 0)))
 
     def novelty(self, points: Floats, winners: Ints, effort_offsets: Floats | None = None) -> Floats:
         """The squared distance to the winner under the shared shape, or the least of them if the point

@@ -49,6 +49,8 @@ class Space:
     priors: Sequence[bool] = (False,)
     #: How much more accurate than the first any other set of features must be.
     handicap: float = 0
+    #: The accuracy that each further neuron a class must gain.
+    neuron_price: float = 0
 
     def with_layouts(self, labels: Ints, shape: str, max_neurons: int) -> "Space":
         """With every layout of neurons that there are the samples and the room for."""
@@ -78,25 +80,26 @@ def search(feature_sets: Sequence[FeatureSet], labels: Ints, folds: Folds, space
     choices = [Settings(index, shrinkage, dims, count, own, priors) for count, own, dims, priors in layouts]
     if len(choices) == 1 or not folds:
         return choices[0]
-    tried = _errors(feature_sets[index], labels, folds, choices)
+    tried = _errors(feature_sets[index], labels, folds, choices, space.neuron_price)
     choices = [choice for choice in choices if choice in tried]
     return choices[simplest_good([np.concatenate(tried[choice]) for choice in choices], LEAST_GAIN)]
 
 
 def _errors(
-    features: FeatureSet, labels: Ints, folds: Folds, choices: list[Settings]
+    features: FeatureSet, labels: Ints, folds: Folds, choices: list[Settings], price: float
 ) -> dict[Settings, list[Floats]]:
-    """Each choice's errors in each fold. More neurons a class are tried only while they keep helping."""
+    """Each choice's errors in each fold, with its neurons' price. More are tried only while they keep helping."""
     errors: dict[Settings, list[Floats]] = {}
     for dims in {choice.dims for choice in choices}:
-        least: list[int] = []
+        least: list[float] = []
         sides = projected(features, labels, folds, replace(choices[0], dims=dims))
         for per_class in sorted({choice.per_class for choice in choices}):
             if len(least) > 2 and min(least[-2:]) >= min(least[:-2]):
                 break
             family = [choice for choice in choices if (choice.dims, choice.per_class) == (dims, per_class)]
             for choice, (costs, unit_labels, truth) in held_out_costs(sides, family):
-                errors.setdefault(choice, []).append(unit_labels[costs.argmin(axis=1)] != truth)
+                wrong = unit_labels[costs.argmin(axis=1)] != truth
+                errors.setdefault(choice, []).append(wrong + price * (per_class - 1))
             least.append(min(np.concatenate(errors[choice]).sum() for choice in family))
     return errors
 
