@@ -21,6 +21,7 @@ NIGHTS = {
     "Drift of 10%, humidity step of 10%, warm-up": {},
     "Drift of 30%, humidity step of -30%": {"drift": 0.3, "humidity": -0.3},
     "Humidity step of 20%, warm-up the way of an odour": {"humidity": 0.2, "warm_up": -1},
+    "Humidity step of 60%, as strong as an odour": {"humidity": 0.9},
     "100 exposures, not fully recovered": {"exposures": 100},
 }
 
@@ -47,15 +48,15 @@ def by_hand(model, log, lead):
     return right
 
 
-def pisco():
-    """Each drink's cycles 1 to 6, counted from 0, train. The rest are watched as one log."""
+def pisco(leads=(100,)):
+    """Each drink's cycles 1 to 6, counted from 0, train. The rest are watched as one log, from each of `leads` before."""
     data, known, logs = arrays("enose_pisco"), [], []
     for label, name in enumerate(data["class_names"].tolist()):
         frames = data["x"][data["y"] == label].reshape(-1, data["x"].shape[2])
         starts = CYCLE * np.arange(1, 7) - PISCO_LEAD
         known += [Recording(frames[at : at + CYCLE], name, 1.0, source=f"{name}/{at}") for at in starts]
         labels = np.where(np.arange(len(frames)) % CYCLE < 80, name, "air")
-        logs.append(Recording(frames[7 * CYCLE - 100 :], frame_labels=labels[7 * CYCLE - 100 :]))
+        logs += [Recording(frames[at:], frame_labels=labels[at:]) for at in 7 * CYCLE - np.array(leads)]
     model = edge_rbf.train(known, sensor="enose")
     found, false, right, _ = np.sum([watched(model, log) for log in logs], axis=0)
     return found, false, right, sum(by_hand(model, log, PISCO_LEAD) for log in logs), 5 * len(logs)
@@ -63,6 +64,7 @@ def pisco():
 
 def watching():
     model, rows = edge_rbf.train(simulate.enose(), sensor="enose"), {"`enose_pisco`": pisco()}
+    rows["The same, begun at each of the three frames of a tick"] = pisco((98, 99, 100))
     for name, trouble in NIGHTS.items():
         nights = [simulate.night(**trouble, seed=seed) for seed in range(100, 110)]
         scores = [

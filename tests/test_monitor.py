@@ -58,6 +58,14 @@ def test_a_long_exposure_is_not_taken_for_the_baseline():
     assert set(labels[:15]) == {"air"} and "air" not in labels[22:]
 
 
+def test_a_step_as_strong_as_an_odour_costs_one_exposure():
+    night = simulate.night(KNOWN, exposures=16, hours=2, humidity=1.5, warm_up=0)
+    stray, right = monitored(monitor(), night)
+    assert stray < 0.08 and right > 0.85
+    samples = monitor().front.samples(night.frames)
+    assert np.array_equal(compiled().run(night.frames)[1], integer.features(monitor(), samples))
+
+
 @pytest.mark.parametrize("lasts", [5, 200])
 @pytest.mark.parametrize("factor", [1e-3, 1e3])
 def test_a_dropout_blinds_it_only_briefly(lasts, factor):

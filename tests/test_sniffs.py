@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.stats import chi2
 
 import edge_rbf
 from benchmarks import enose
@@ -19,6 +20,7 @@ from edge_rbf.frontend.gas import gas_levels
 from edge_rbf.frontend.sniffs import by_labels, cut_sniffs
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.recordings.recording import Recording
+from edge_rbf.training import calibration
 from tests.c_runtime import STRICT, CModel
 from tests.fake_board import FakeBoard
 from tests.live_cases import all_rows, board_fixture, feed, listening, predicted  # noqa: F401
@@ -107,13 +109,35 @@ def test_sniffs_with_no_air_before_them_are_started_by_hand():
 
 @pytest.mark.parametrize("trained_on", ["files", "a log"])
 @pytest.mark.parametrize(
-    "trouble", [{}, {"warm_up": -1}, {"humidity": -0.3, "drift": 0.2}, {"hours": 1.6}], ids=str
+    "trouble",
+    [{}, {"warm_up": -1, "humidity": 0.2}, {"humidity": -0.3, "drift": 0.2}, {"hours": 1.6}],
+    ids=str,
 )
 def test_a_night(trained_on, trouble):
     model, night = nose(trained_on), simulate.night(**trouble, seed=4)
     found, false, right, nearest = enose.watched(model, night)
     assert (found, false, nearest) == (24, 0, 24)
     assert right >= max(enose.by_hand(model, night, model.front.detector.lead - 3) - 2, 12)
+
+
+def test_empty_sockets_do_not_tell_few_sniffs_apart():
+    def with_sockets(recording, seed):
+        empty = np.random.default_rng(seed).lognormal(0, 1, (len(recording.frames), 6))
+        return replace(recording, frames=np.hstack([recording.frames, empty]), channels=())
+
+    model = edge_rbf.train(
+        [with_sockets(r, i) for i, r in enumerate(simulate.enose(sniffs=3))], sensor="enose"
+    )
+    one = simulate.enose(sniffs=1, seed=1)[0]
+    features = np.concatenate([model.features(with_sockets(one, seed).frames) for seed in range(100, 140)])
+    white = model.projection(features) @ model.learner().discriminant.whitening
+    assert white.var(axis=0).sum() < 1.4
+
+
+def test_a_threshold_from_few_sniffs_rejects_about_the_share_asked_for():
+    random = np.random.default_rng(0)
+    limits = [calibration.threshold(random.chisquare(5, 18), 24, 0.01) / COST_ONE for _ in range(100)]
+    assert 0.002 < chi2.sf(limits, 5).mean() < 0.02
 
 
 def test_a_quiet_night_has_no_sniff(caplog):

@@ -12,8 +12,8 @@ from edge_rbf.frontend.detector import LEAST_TICKS, MOST_TICKS, WEIGHT_SUM, Dete
 from edge_rbf.frontend.levels import Levels
 from edge_rbf.limits import MAX_WINDOW
 
-#: A sniff opens at this share of a weak odour's steepest rise, and counts at this share of its height.
-_OF_WEAK = 0.3
+#: A sniff opens at the first share of a weak odour's steepest rise, and counts at the second of its height.
+_OF_WEAK, _OF_WEAK_HEIGHT = 0.3, 0.4
 #: Neither is less than this many deviations of the noise.
 _OVER_NOISE = 5
 #: Of the recordings, the share that may be weaker than a "weak" one, and the share that must show an onset.
@@ -56,8 +56,8 @@ def fit_detector(signals: Sequence[Floats], levels: Levels, window: int = MAX_WI
     firsts = [found for each in series if (found := _first_exposure(each, noise))]
     if len(firsts) < _FOUND * len(series) or not (fit := _fitted(firsts, noise, window)):
         return None
-    # One exposure a recording is enough to find the others, which may be of other odours and strengths.
-    detector, exposures = fit.detector, []
+    # One exposure a recording is enough to find the others, which may be of other odours, and weaker.
+    detector, exposures = replace(fit.detector, height=ceil(0.75 * fit.detector.height)), []
     for signal, each in zip([s for s in signals if len(s) >= 16], series, strict=True):
         starts = sniff_starts(signal, detector, levels, detector.lead + max(fit.exposure, detector.lead))
         onsets = [max(start + detector.lead - detector.tick, 1) for start in starts]
@@ -142,7 +142,9 @@ def _fitted(exposures: list[_Exposure], noise: Floats, window: int) -> Fit | Non
     if min(steepest, highest) < 1.5 * least or least < 1:
         return None
     detector = replace(
-        detector, rise=ceil(max(_OF_WEAK * steepest, least)), height=ceil(max(_OF_WEAK * highest, least))
+        detector,
+        rise=ceil(max(_OF_WEAK * steepest, least)),
+        height=ceil(max(_OF_WEAK_HEIGHT * highest, least)),
     )
     if own_lead:
         opened = [

@@ -1,6 +1,6 @@
 """How a sliding e-nose tells clean air from an exposure, and re-zeroes itself in the air."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.frontend.detector import Detector
 from edge_rbf.limits import require
 
-#: A response this many halves of the detector's height is as strong as a weak odour, or nearly.
-_STRONG_HALVES = 5
+#: A response this many times the detector's height is as strong as a weak odour, or nearly.
+_STRONG = 2
 #: How many times as long such an exposure may stay steady.
 _PATIENCE = 60
 
@@ -29,7 +29,7 @@ class Monitor:
 
     @property
     def strong(self) -> int:
-        return min(self.detector.height * _STRONG_HALVES // 2, 2**30)
+        return min(self.detector.height * _STRONG, 2**30)
 
     @property
     def long_hold(self) -> int:
@@ -50,6 +50,8 @@ class Air:
     #: The highest response of the exposure under way, or 0 in clean air.
     peak: float = 0
     steady: int = 0
+    #: The response at which it had been steady for a whole `hold`, or 0. It may be only a change of the air.
+    plateau: float = 0
     #: Whether it has re-zeroed yet. Until then, what looks like an odour may be a heater that warms up.
     settled: bool = False
     #: The response has plunged as no air makes it, as in a dropout. The next exposure may be only its way back.
@@ -60,7 +62,7 @@ class Air:
     ) -> tuple["Air", Floats, Flags]:
         """The state after these windows; the baseline of each, and then the next; and which are of clean air."""
         weights, height = monitor.detector.weights, monitor.detector.height
-        peak, steady, settled, dipped = self.peak, self.steady, self.settled, self.dipped
+        peak, steady, plateau, settled, dipped = astuple(self)
         zero, source, sources, clean = float(baseline @ weights), 0, [], []
         responses = zip(*((values @ weights).tolist() for values in (means, lasts, rises)), strict=True)
         for window, (mean, last, rise) in enumerate(responses, 1):
@@ -69,15 +71,18 @@ class Air:
                 peak, steady = max(peak, now), steady + calm
                 strong = settled and not dipped and peak >= monitor.strong
                 hold = monitor.long_hold if strong else monitor.hold
-                if now < peak // 2 or steady > hold:
-                    peak, steady, calm, dipped = 0, 0, True, False
+                plateau = now if calm and steady == monitor.hold and now > 0 else plateau
+                # An exposure on top of a plateau shows that to be the air, and ends half way back to it.
+                floor = plateau if peak - plateau >= monitor.strong else 0
+                if now < peak // 2 + floor // 2 or steady > hold:
+                    peak, steady, plateau, calm, dipped = 0, 0, 0, True, False
             dipped = dipped or now <= -2 * monitor.strong
             sources.append(source)
             clean.append(not peak)
             if calm and not peak:
                 zero, source, settled = mean, window, True
         return (
-            Air(peak, steady, settled, dipped),
+            Air(peak, steady, plateau, settled, dipped),
             np.vstack([baseline, means])[[*sources, source]],
             np.array(clean),
         )

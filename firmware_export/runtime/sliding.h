@@ -62,10 +62,15 @@ static inline bool erbf_in_air(erbf_front_t *front) {
         front->peak = now > front->peak ? now : front->peak;
         front->steady += calm;
         const bool strong = front->settled && !front->dipped && front->peak >= ERBF_AIR_STRONG;
-        if (now >= front->peak / 2 && front->steady <= (strong ? ERBF_AIR_LONG_HOLD : ERBF_AIR_HOLD)) {
+        if (calm && front->steady == ERBF_AIR_HOLD && now > 0) {
+            front->plateau = now;
+        }
+        /* An exposure on top of a plateau shows that to be the air, and ends half way back to it. */
+        const int32_t under = front->peak - front->plateau >= ERBF_AIR_STRONG ? front->plateau : 0;
+        if (now >= front->peak / 2 + under / 2 && front->steady <= (strong ? ERBF_AIR_LONG_HOLD : ERBF_AIR_HOLD)) {
             return false;
         }
-        front->peak = front->steady = 0;
+        front->peak = front->steady = front->plateau = 0;
         front->dipped = false;
         calm = true;
     }
