@@ -132,10 +132,14 @@ def _amounts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     if not (amounts := model.amounts):
         return {}, {}
     constants = {"amount_decimals": amounts.decimals, "amount_shift": amounts.shift, "amount_margin": MARGIN}
+    constants |= {
+        "amount_farthest": int(amounts.farthest[0]),
+        "amount_fresh_farthest": int(amounts.farthest[1]),
+    }
     return constants, {
         "amount_weights": even(amounts.weights),
         "amount_bias": amounts.bias.astype(np.int32),
-        "fixed_amount_row": amounts.rows(model.learner()).astype(np.uint8),
+        "fixed_amount_row": amounts.rows(model.learner()).astype(np.int16),
         "fixed_amount_lines": np.frombuffer(model.learner().amount_lines.tobytes(), np.uint8),
     }
 

@@ -75,5 +75,5 @@ def classify(model: Model, projected: Ints, features: Ints, unmoved: Ints | None
     value = costs[:, 0] if model.target else np.zeros_like(nearest)
     unknown = novelty > model.threshold
     if model.amounts:
-        value = model.amounts(model.learner(), features.astype(np.int64), nearest, unknown)
+        value = model.amounts(model.learner(), features.astype(np.int64), nearest, novelty, unknown)
     return Raw.alone(nearest, unknown, novelty, confidence, strength, value), costs

@@ -19,7 +19,7 @@ def add_amount(graph: Graph, model: Model, amounts: Amounts, features: str, labe
     logs = graph("Reshape", graph("GatherElements", each, graph("Unsqueeze", label, [1]), axis=1), [-1])
     low, high = (graph("Gather", limit.astype(np.float64), label) for limit in limits_of(lines))
     given = graph("And", graph("GreaterOrEqual", logs, low), graph("LessOrEqual", logs, high))
-    if model.rejects:
-        given = graph("And", given, graph("LessOrEqual", novelty, model.threshold / COST_ONE))
+    farthest = np.minimum(amounts.novelty_limits(head), model.threshold) / COST_ONE
+    given = graph("And", given, graph("LessOrEqual", novelty, graph("Gather", farthest, label)))
     amount = graph("Exp", graph("Sub", graph("Mul", logs, np.log(2) / OCTAVE), amounts.decimals * np.log(10)))
     return str(graph("Where", given, amount, np.nan))

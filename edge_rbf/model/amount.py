@@ -37,16 +37,20 @@ class Amounts:
     #: Of the column or field that holds it.
     name: str
     decimals: int
-    #: A row for each trained class, and a last one for all that are taught later.
+    #: For each trained class, a row that is exact for the sensors of training. Then for each a blunt one, which
+    #: outlasts drift, for a line that was started afresh. Last, a blunt one for all classes that are taught later.
     weights: Ints
     bias: Ints
     shift: int
+    #: The most novelty at which an amount is given: by a line of training's, and by one that was started afresh.
+    farthest: Ints
 
     def __post_init__(self) -> None:
         require(is_label(self.name) and abs(self.decimals) <= MAX_DECIMALS, "amount")
         require(self.weights.ndim == 2 and 0 <= self.shift <= 30, "amount")
         require_within(self.weights, -32767, 32767, "amount", self.weights.shape)
         require_within(self.bias, -(2**29), 2**29, "amount", self.weights.shape[:1])
+        require_within(self.farthest, 0, 2**30, "amount", (2,))
         require(np.abs(self.weights).sum(axis=1) <= WEIGHT_SUM, "amount")
 
     def whole(self, amounts: Floats) -> Ints:
@@ -56,8 +60,15 @@ class Amounts:
 
     def rows(self, head: VebfHead) -> Ints:
         """Each class's row of `weights`."""
-        index = head.record["name_index"][: len(head.labels)].astype(np.int64)
-        return np.asarray(np.minimum(index, len(self.weights) - 1))
+        index, trained = (
+            head.record["name_index"][: len(head.labels)].astype(np.int64),
+            len(self.weights) // 2,
+        )
+        return np.where(index < trained, index + trained * _fresh(head), 2 * trained)
+
+    def novelty_limits(self, head: VebfHead) -> Ints:
+        """Each class's. Drift spoils an amount long before it spoils the name."""
+        return np.asarray(self.farthest[_fresh(head)])
 
     def uncorrected(self, features: Any, rows: Ints) -> Any:
         """Integer features give a board's answer."""
@@ -65,14 +76,14 @@ class Amounts:
         shifted = sums >> self.shift if sums.dtype.kind == "i" else sums / 2**self.shift - 0.5
         return np.clip(shifted + self.bias[rows], -32768, 32767)
 
-    def __call__(self, head: VebfHead, features: Any, nearest: Ints, unknown: Flags) -> Any:
+    def __call__(self, head: VebfHead, features: Any, nearest: Ints, novelty: Any, unknown: Flags) -> Any:
         """Each window's amount times 10^decimals, or NO_AMOUNT."""
         line, slopes = head.amount_lines[nearest], slopes_of(head.amount_lines)[nearest]
         moved = (self.uncorrected(features, self.rows(head)[nearest]) - line["estimate"]) * slopes
         whole = moved.dtype.kind == "i"
         logs = line["truth"] + (moved >> 10 if whole else moved / OCTAVE)
         low, high = limits_of(line)
-        given = ~unknown & (logs >= low) & (logs <= high)
+        given = ~unknown & (novelty <= self.novelty_limits(head)[nearest]) & (logs >= low) & (logs <= high)
         amounts = fixed.exp2(np.clip(logs, 0, 32767) * 64) if whole else 2 ** (logs * given / OCTAVE)
         return np.where(given, amounts, NO_AMOUNT)
 
@@ -83,12 +94,19 @@ class Amounts:
         lines = head.amount_lines.copy()
         if recalibrate:  # The old line was for the old sensor.
             lines["count"][labels] = 0
-        estimates = np.round(self.uncorrected(features, self.rows(head)[labels])).astype(np.int64)
         told = amounts != NO_AMOUNT
+        lines["fresh"][labels[told & (lines["count"][labels] == 0)]] = 1
+        rows = self.rows(head.with_amount_lines(lines))
+        estimates = np.round(self.uncorrected(features, rows[labels])).astype(np.int64)
         samples = (labels[told], estimates[told], fixed.log2(amounts[told]) >> 6)
         for label, estimate, truth in zip(*(values.tolist() for values in samples), strict=True):
             _add_sample(lines[label], estimate, truth)
         return head.with_amount_lines(lines)
+
+
+def _fresh(head: VebfHead) -> Ints:
+    """1 for each class whose line a lesson has started afresh, and otherwise 0."""
+    return np.asarray(head.amount_lines["fresh"][: len(head.labels)] != 0, np.int64)
 
 
 def slopes_of(lines: Any) -> Ints:

@@ -93,7 +93,7 @@ class Model:
             require(abs(strength.low) < 2**24 and 0 < strength.span < 2**24, "strength")
         require(bool(self.amounts) == bool(self.learns and self.learner().layout.amounts), "amount")
         if self.amounts:
-            shape = (len(self.learner().layout.trained_labels) + 1, self.front.size)
+            shape = (2 * len(self.learner().layout.trained_labels) + 1, self.front.size)
             require(self.amounts.weights.shape == shape, "amount")
         channels = len(self.channels)
         if self.action:
@@ -227,7 +227,7 @@ class Model:
         unknown = np.minimum(novelty, NEVER_UNKNOWN) > self.threshold
         value = costs[:, 0] * COST_ONE if self.target else np.zeros(len(points))
         if self.amounts:
-            value = self.amounts(self.learner(), features, nearest, unknown)
+            value = self.amounts(self.learner(), features, nearest, novelty, unknown)
         return Raw.alone(nearest, unknown, novelty, confidence, self.strength_of(features), value), costs
 
     def strength_of(self, features: Floats) -> Floats:

@@ -32,7 +32,7 @@ _FIELDS = {
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory drifts",
     "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring "
     "quiet_class usual_level amounts",
-    "Amounts": "name decimals weights bias shift",
+    "Amounts": "name decimals weights bias shift farthest",
     "NetworkHead": "labels unit_labels hidden weights shift bias",
     "Gaussians": "centres gain",
     "EllipsoidHead": "labels unit_labels centres axes shifts",

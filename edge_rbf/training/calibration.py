@@ -12,14 +12,13 @@ DEFAULT_REJECT = 0.01
 
 def threshold(held_out: Floats, dims: int, reject: float | None, same_recordings: bool = False) -> int:
     """The novelty that only a share `reject` of held-out windows exceeded."""
-    from scipy.special import chdtri, stdtrit
+    from scipy.special import stdtrit
 
     reject = DEFAULT_REJECT if reject is None else reject
     if not reject:
         return NEVER_UNKNOWN
     # A few windows cannot show so far a tail. That of a Gaussian with their median then stands in for it.
-    typical = float(np.median(held_out)) if len(held_out) else 2.0 * dims
-    gaussian = max(typical, 0.25) * chdtri(dims, reject) / chdtri(dims, 0.5)
+    gaussian = gaussian_tail(held_out, dims, reject)
     seen, bulk = np.quantile(held_out, [1 - reject, max(1 - 4 * reject, 0)]) if len(held_out) else (0, 0)
     if 1 < (count := len(held_out)) < 1 / reject:
         # So few fall short of it, and real tails are longer than a Gaussian's. Their logs say where the next may lie.
@@ -29,6 +28,14 @@ def threshold(held_out: Floats, dims: int, reject: float | None, same_recordings
     # A few glitches can put that tail so far out that no stranger would reach it.
     novelty = max(min(seen, max(3 * gaussian, bulk)), gaussian) * (2 if same_recordings else 1)
     return int(min(novelty * COST_ONE, 2**30 - 1))
+
+
+def gaussian_tail(held_out: Floats, dims: int, share: float = DEFAULT_REJECT) -> float:
+    """The novelty that this share of a Gaussian exceeds, if its median is that of the held-out windows."""
+    from scipy.special import chdtri
+
+    typical = float(np.median(held_out)) if len(held_out) else 2.0 * dims
+    return float(max(typical, 0.25) * chdtri(dims, share) / chdtri(dims, 0.5))
 
 
 def strength(data: Dataset, index: int) -> Strength | None:

@@ -114,7 +114,9 @@ class Trainer:
         stretches = by_stretch(data)
         tested = self._tested(stretches.folds if calibrate else [])
         # With one sample a class, the spread was only a guess.
-        novelties = [novelty for novelty, _, trained in tested if trained > len(data.names)]
+        novelties = np.concatenate(
+            [[], *(novelty for novelty, _, trained in tested if trained > len(data.names))]
+        )
         pairs = zip(stretches.folds, self.split.folds, strict=False)
         if calibrate and not (stretches.folds and all(np.array_equal(a[1], b[1]) for a, b in pairs)):
             tested = self._tested(self.split.folds)
@@ -126,15 +128,13 @@ class Trainer:
             data.fronts[recipe.settings.feature_set],
             projection,
             head,
-            threshold=calibration.threshold(
-                np.concatenate([[], *novelties]), head.dims, reject, stretches.within_recordings
-            ),
+            threshold=calibration.threshold(novelties, head.dims, reject, stretches.within_recordings),
             sharpness=Model.sharpness_at(fit_temperature([costs for _, costs, _ in tested], len(data.names))),
             strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )
         if name := self.options.amount:
-            model = with_amounts(model, data, data.feature_sets[recipe.settings.feature_set], name, calibrate)
+            model = with_amounts(model, data, data.feature_sets[recipe.settings.feature_set], name, novelties)
         if calibrate and self.options.dims not in (None, head.dims):
             limit = "features" if head.dims == model.front.size else "classes and samples"
             log.warning(

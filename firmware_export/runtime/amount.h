@@ -5,14 +5,16 @@
 #define ERBF_AMOUNT_SAMPLES 64 /* past this, a line follows recent samples */
 #define ERBF_SLOPE_PRIOR 512   /* the slope is 1 until the sum of squares outweighs this */
 
-/* A row's weights add up to less than 2^16 in size, so the sum fits. Taught classes share the last row. */
+/* A row's weights add up to less than 2^16 in size, so the sum fits. A line that was started afresh takes its
+ * class's second row, which outlasts drift. Taught classes share the last row. */
 ERBF_SHARED int32_t erbf_uncorrected(const erbf_t *state, int label) {
 #if ERBF_LEARNS
     const int index = state->memory.name_index[label];
+    const int own = state->memory.amount_lines[label].fresh ? index + ERBF_TRAINED_CLASSES : index;
+    const int row = index < ERBF_TRAINED_CLASSES ? own : 2 * ERBF_TRAINED_CLASSES;
 #else
-    const int index = erbf_rom_u8(erbf_fixed_amount_row + label);
+    const int row = erbf_rom_i16(erbf_fixed_amount_row + label);
 #endif
-    const int row = index < ERBF_TRAINED_CLASSES ? index : ERBF_TRAINED_CLASSES;
     const int32_t sum = erbf_dot(0, erbf_amount_weights[row], true, state->features, ERBF_FEATURE_STRIDE);
     return erbf_clamp(erbf_clamp(sum >> ERBF_AMOUNT_SHIFT, 31) + erbf_rom_i32(erbf_amount_bias + row), 16);
 }
@@ -30,7 +32,9 @@ ERBF_PUBLIC int32_t erbf_amount(const erbf_t *state) {
         ((uint8_t *)line)[i] = erbf_rom_u8(erbf_fixed_amount_lines + state->nearest * sizeof copy + i);
     }
 #endif
-    if (state->novelty > ERBF_THRESHOLD || !line->count) {
+    /* Drift spoils an amount long before it spoils the name. */
+    const int32_t farthest[] = {ERBF_AMOUNT_FARTHEST, ERBF_AMOUNT_FRESH_FARTHEST};
+    if (state->novelty > ERBF_THRESHOLD || state->novelty > farthest[line->fresh != 0] || !line->count) {
         return ERBF_NO_AMOUNT;
     }
     const int32_t ratio = erbf_log_with_prior(line->squares) - erbf_log_with_prior(line->products);
@@ -61,6 +65,7 @@ ERBF_PUBLIC_SHARED bool erbf_learn_amount(erbf_t *state, int label, int32_t amou
         const int16_t truth = (int16_t)(erbf_log2((uint32_t)amount) >> 6);
         const int32_t away = (int32_t)truth - line->truth;
         const int count = line->count < ERBF_AMOUNT_SAMPLES ? line->count + 1 : ERBF_AMOUNT_SAMPLES;
+        line->fresh = line->count ? line->fresh : (int16_t)1;
         line->count = (int16_t)(count < 1 ? 1 : count);
         erbf_amount_step(&line->estimate, &line->products, erbf_uncorrected(state, label), away, line->count);
         erbf_amount_step(&line->truth, &line->squares, truth, away, line->count);

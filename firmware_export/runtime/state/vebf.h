@@ -12,7 +12,8 @@ typedef struct {
     int32_t products, squares; /* of the samples' deviations, in Q14 */
     int16_t estimate, truth;   /* their means */
     int16_t low, high;         /* the range that the class has been seen in */
-    int16_t count, unused;     /* -1 as trained, and 0 if it has no amount */
+    int16_t count;             /* -1 as trained, and 0 if it has no amount */
+    int16_t fresh;             /* not 0 once a lesson has started it afresh */
 } erbf_amount_line_t;
 #endif
 
