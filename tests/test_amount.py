@@ -14,8 +14,10 @@ from benchmarks import enose
 from edge_rbf import Recording, simulate
 from edge_rbf.errors import DataError
 from edge_rbf.export import integer
+from edge_rbf.live.jsonl import obey
 from tests.c_runtime import CModel
 from tests.folders import command
+from tests.live_cases import board_fixture, feed, listening, until  # noqa: F401
 from tests.needs import needs_data
 
 GASES = np.array(["ethanol", "acetone", "toluene", "ammonia"])
@@ -177,3 +179,48 @@ def test_what_cannot_give_amounts_is_refused(given, options, message):
 def test_real_gases_after_drift():
     error, given = enose.drifting(seeds=1)[2:4]
     assert error < 0.15 and given > 0.85
+
+
+def test_drift_takes_the_amount_away_before_the_name():
+    model = edge_rbf.train(table(), sensor="table", amount="ppm", reject=0)
+    fresh, aged = (edge_rbf.predict(model, table(age=age, seed=1)) for age in (0, 0.1))
+    assert np.isnan(fresh.amount).mean() < 0.05
+    assert np.all(aged.label == aged.truth) and np.isnan(aged.amount).mean() > 0.95
+
+
+def test_a_few_badly_dosed_samples_do_not_bend_the_rest():
+    rows = table()
+    ppm = rows.columns["ppm"].astype(float) * np.where(np.arange(120) % 10, 1, 3)
+    model = edge_rbf.train(replace(rows, columns={"ppm": ppm.astype(str)}), sensor="table", amount="ppm")
+    assert np.nanmedian(errors(model, table(seed=1))) < 0.03
+
+
+def test_live_recalibrates_amounts(board):
+    lesson, later = table(9, age=0.7, seed=3), table(age=0.7, seed=4)
+    order = np.argsort(lesson.frame_labels != "toluene")[::-1]
+    with listening(trained(), board) as session:
+        feed(board, later.frames[:8])
+        until(lambda: session.status().latest)
+        for typed, message in (("much", "not an amount"), ("-3", "cannot hold")):
+            with pytest.raises(DataError, match=message):
+                obey(session, f"amount {typed}")
+        session.recalibrate()
+        for row in order:
+            obey(session, f"amount {lesson.columns['ppm'][row]}")
+            session.teach(str(lesson.frame_labels[row]))
+            feed(board, lesson.frames[row] * np.random.default_rng(row).lognormal(0, 0.02, (5, 8)))
+            until(lambda: session.status().teaching is None)
+        assert np.isnan(session.status().next_amount)
+    found = errors(session.model, later)
+    assert np.nanmedian(found) < 0.05 and np.isnan(found).mean() < 0.5
+
+
+def test_the_report_scores_the_amounts():
+    later = table(40, seed=1, gases=4)
+    scores = edge_rbf.evaluate(trained(), later).amounts
+    page = edge_rbf.report(trained(), later, board="native")
+    assert f"{scores['amount_error']:.1%}" in page and f"{scores['amount_given']:.1%} got an amount" in page
+    assert "Amounts and their errors" in page
+    assert "no <bdi>ppm</bdi> to score" in edge_rbf.report(
+        trained(), replace(later, columns={}), board="native"
+    )

@@ -5,6 +5,7 @@ import errno
 from datetime import UTC, datetime
 
 import numpy as np
+import pytest
 
 import edge_rbf
 from edge_rbf import simulate
@@ -17,8 +18,9 @@ from tests.folders import command
 from tests.live_cases import CUT_LINE, all_rows, board_fixture, feed, listening, until  # noqa: F401
 
 
-def test_a_night_is_logged_across_an_unplugging_and_can_be_decided_again(board, tmp_path):
-    model, night = models.model("enose"), simulate.night(exposures=4, hours=0.5).frames.round()
+@pytest.mark.parametrize("kind", ["enose", "enose-sliding"])
+def test_a_night_is_logged_across_an_unplugging_and_can_be_decided_again(board, tmp_path, kind):
+    model, night = models.model(kind), simulate.night(exposures=4, hours=0.5).frames.round()
     with listening(model, board, log=tmp_path / "night") as session:
         feed(board, night[:900])
         until(lambda: len((tmp_path / "night/frames/001.csv").read_text().splitlines()) > 900)
@@ -30,11 +32,14 @@ def test_a_night_is_logged_across_an_unplugging_and_can_be_decided_again(board, 
         rows = all_rows(session, board)
     with (tmp_path / "night/decisions/001.csv").open() as file:
         logged = list(csv.DictReader(file))
-    assert [row["nearest"] for row in logged] == [row["nearest"] for row in rows] == list(simulate.ODOURS[:4])
+    assert [row["nearest"] for row in logged] == [row["nearest"] for row in rows]
+    assert {row["nearest"] for row in rows} >= set(simulate.ODOURS[:4])
     assert abs((datetime.fromisoformat(logged[0]["clock"]) - datetime.now(UTC)).total_seconds()) < 600
     (frames,) = edge_rbf.read(tmp_path / "night/frames/001.csv")
     assert frames.gaps[0] == 900 and np.array_equal(frames.frames[:900], night[:900])
-    assert model.predict(frames).nearest.tolist() == list(simulate.ODOURS[:4])
+    again = model.predict(frames).columns()
+    for name in ("time", "label", "nearest", "novelty"):
+        assert list(again[name]) == [row[name] for row in rows]
 
 
 def test_a_full_disk_costs_a_gap_and_a_later_session_overwrites_nothing(tmp_path, monkeypatch, caplog):

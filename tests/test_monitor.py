@@ -131,3 +131,10 @@ def test_frozen_is_what_onnx_computes(on):
     frames = simulate.night(KNOWN, exposures=3, hours=0.4, humidity=0.4).frames
     onnx = said(frames, on="onnx")
     assert np.mean(said(frames, on=on, frozen=True) == onnx) > 0.98 > np.mean(said(frames, on=on) == onnx)
+
+
+@pytest.mark.parametrize("on", ["int", "emulated:native", "onnx"])
+def test_the_baseline_outlasts_a_gap(on):
+    log = replace(simulate.night(KNOWN, exposures=3, hours=0.3), frame_labels=None, gaps=(333, 340, 801))
+    host, other = (edge_rbf.predict(monitor(), log, each, frozen=on == "onnx") for each in ("float", on))
+    np.testing.assert_allclose(other.novelty, host.novelty, 0.1, 1)

@@ -42,8 +42,8 @@ def command(model_path: str, port: str, jsonl: bool, replay: str | None, **setti
     If the board only prints frames, this computer classifies and learns. If it runs edge-rbf's firmware, the
     board does. What is taught is saved in a new file, and MODEL is never changed.
 
-    With --jsonl, or when the output is not a terminal, the commands are lines: teach LABEL, stop, cancel,
-    recalibrate, undo, forget LABEL, rezero, sniff and quit.
+    With --jsonl, or when the output is not a terminal, the commands are lines: teach LABEL, amount NUMBER,
+    stop, cancel, recalibrate, undo, forget LABEL, rezero, sniff and quit.
     """
     from edge_rbf import read
     from edge_rbf.live.jsonl import serve

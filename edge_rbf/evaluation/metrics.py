@@ -1,12 +1,12 @@
 """How well a model does on labelled recordings."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from edge_rbf.arrays import Flags, Texts
+from edge_rbf.arrays import Flags, Floats, Texts
 from edge_rbf.errors import DataError
 from edge_rbf.evaluation.control import Control, control
 from edge_rbf.methods.scores import Confusion, Errors
@@ -59,14 +59,8 @@ class Evaluation:
 
     @property
     def amounts(self) -> dict[str, float | None]:
-        """Of the decisions whose amount is known: the share that gave one, and the median of abs(said / true - 1)."""
         said, true = self.decisions.amount, self.decisions.true_amount
-        if said is None or true is None or not (true > 0).any():
-            return {}
-        errors = np.abs(said[true > 0] / true[true > 0] - 1)
-        given = ~np.isnan(errors)
-        error = float(np.median(errors[given])) if given.any() else None
-        return {"amount_given": float(given.mean()), "amount_error": error}
+        return {} if said is None or true is None else amount_scores(said, true)
 
     def as_dict(self) -> dict[str, Any]:
         if self.errors:
@@ -83,13 +77,25 @@ class Evaluation:
         }
 
 
+def amount_scores(said: Floats, true: Floats) -> dict[str, float | None]:
+    """Of the decisions whose amount is known: the share that gave one, and the median of abs(said / true - 1)."""
+    if not (true > 0).any():
+        return {}
+    errors = np.abs(said[true > 0] / true[true > 0] - 1)
+    given = ~np.isnan(errors)
+    error = float(np.median(errors[given])) if given.any() else None
+    return {"amount_given": float(given.mean()), "amount_error": error}
+
+
 def evaluate(
     model: Model, recordings: Recordings, on: str = "float", vote: int | None = None, frozen: bool = False
 ) -> Evaluation:
     """Windows that have no label are not counted."""
     recordings = listed(recordings)
     if model.front.follows:  # An odour's file also holds clean air, which is not that odour.
-        recordings = model.prepare(recordings)
+        recordings = [
+            replace(part, start=0) for part in model.prepare(recordings)
+        ]  # Each has its own baseline.
     decisions = predict(model, recordings, on, vote, frozen)
     labelled = decisions.truth != ""
     if not labelled.any():

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from edge_rbf import choices
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.evaluation import plots, report_curves, report_views
+from edge_rbf.evaluation.report_amounts import HowMuch
 from edge_rbf.evaluation.report_band import InUse
 from edge_rbf.evaluation.report_findings import Findings
 from edge_rbf.export.c_tables import tables
@@ -52,7 +53,8 @@ def report(
     with ThreadPoolExecutor(1) as pool:  # The compiler works while the pictures are drawn.
         building = pool.submit(footprint, tables(model), board)
         space, modes = report_views.Space.of(findings), report_views.modes(findings)
-        pictures = _pictures(findings, space, modes)
+        how_much = HowMuch.of(findings)
+        pictures = _pictures(findings, space, modes, how_much)
     try:
         sizes, unbuilt = building.result(), None
     except EdgeRbfError as error:
@@ -68,6 +70,7 @@ def report(
         facts=summary(model),
         found=findings,
         in_use=in_use,
+        how_much=how_much,
         warnings=[record.getMessage().replace(findings.folder, "") for record in logged],
         drift_alarm=DRIFT_ALARM,
         space=space,
@@ -85,7 +88,7 @@ def report(
 
 
 def _pictures(
-    findings: Findings, space: report_views.Space, modes: report_views.Modes | None
+    findings: Findings, space: report_views.Space, modes: report_views.Modes | None, how_much: HowMuch | None
 ) -> dict[str, Markup]:
     """Those that apply."""
     model, floats = findings.model, findings.floats
@@ -94,6 +97,8 @@ def _pictures(
         drawn["novelty"] = plots.svg(plots.novelty, findings)
     if model.target:
         drawn["answers"] = plots.svg(plots.answers, model.target, floats.true_value, floats.value)
+    if how_much and len(how_much.said):
+        drawn["amounts"] = plots.svg(plots.answers, how_much.name, how_much.true, how_much.said)
     if curves := report_curves.response_curves(findings):
         drawn["curves"] = plots.svg(report_curves.draw, findings, curves)
     if modes and modes.times is not None:

@@ -257,12 +257,14 @@ class SlidingFront(LevelFront):
                 continue
             first = run.start - recording.start
             led = recording.cut(max(first - self.baseline, 0), first + len(run.frames))
-            for part in self.cut_to_follow(replace(led, label=run.label, frame_labels=None)):
+            led = replace(led, label=run.label, frame_labels=None)
+            for part in self._after_air(led, unbroken(led)):
                 stretches += self._exposures(part)
         return stretches
 
     def cut_to_follow(self, recording: Recording) -> list[Recording]:
-        return self._after_air(recording, unbroken(recording)) if self.monitor else self.cut(recording)
+        """A runner carries the baseline over a gap, as it does live."""
+        return unbroken(recording) if self.monitor or recording.frame_labels is None else self.cut(recording)
 
     def _after_air(self, recording: Recording, runs: list[Recording]) -> list[Recording]:
         """Each later run gets the log's first frames in front, since those are the clean air."""

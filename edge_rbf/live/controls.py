@@ -9,6 +9,7 @@ from functools import partial
 from edge_rbf.errors import EdgeRbfError
 from edge_rbf.live.keyboard import ESCAPE
 from edge_rbf.live.session import LiveSession
+from edge_rbf.live.teacher import as_amount
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +22,9 @@ _ENTER, _BACKSPACE, _CTRL_C = "\r\n", "\x7f\b", "\x03"
 
 class Controls:
     def __init__(self, session: LiveSession) -> None:
-        #: The name that is being typed.
+        #: What is being typed: a class's name or, if `counting`, an amount.
         self.name: str | None = None
+        self.counting = False
         #: The class that a countdown is running for, and when that ends.
         self.coming: str | None = None
         self.starts = 0.0
@@ -43,8 +45,8 @@ class Controls:
             status = session.status()
             if status.needed and status.teaching is None:
                 self._count_down(status.needed[0])
-        elif key.lower() == "n":
-            self.name = ""
+        elif key.lower() == "n" or (key.lower() == "a" and session.model.amounts):
+            self.name, self.counting = "", key.lower() == "a"
         elif self.coming is not None and key.lower() in (" ", "u", ESCAPE):
             self.coming = None
         else:
@@ -68,7 +70,11 @@ class Controls:
     def _type(self, name: str, key: str) -> None:
         if key in _ENTER or key == ESCAPE:
             self.name = None
-            if name.strip() and key != ESCAPE:
+            if not name.strip() or key == ESCAPE:
+                return
+            if self.counting:
+                self._send(lambda: self._session.amount(as_amount(name)))
+            else:
                 self._count_down(name.strip())
         else:
             self.name = name[:-1] if key in _BACKSPACE else name + key * key.isprintable()

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from edge_rbf.errors import DataError, EdgeRbfError
 from edge_rbf.live.session import LiveSession
+from edge_rbf.live.teacher import as_amount
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +23,12 @@ def obey(session: LiveSession, line: str) -> None:
     word, _, label = line.strip().partition(" ")
     if word in WITH_LABEL and label:
         getattr(session, word)(label.strip())
+    elif word == "amount" and label:
+        session.amount(as_amount(label))
     elif word in PLAIN and not label:
         getattr(session, word)()
     elif word:
-        known = ", ".join([*(f"{name} LABEL" for name in WITH_LABEL), *PLAIN])
+        known = ", ".join([*(f"{name} LABEL" for name in WITH_LABEL), "amount NUMBER", *PLAIN])
         raise DataError(f"{line.strip()[:60]!r} is not a command. These are: {known}.")
 
 

@@ -187,6 +187,7 @@ class Loop:
             if asked and asked.recalibrate:  # It was asked for before the board was found.
                 self.teacher.recalibrate()
             if asked and asked.label:
+                self.teacher.next_amount = self.teacher.amount
                 self.teacher.teach(asked.label)
             elif first and board.model.front.once and not board.model.front.watcher():
                 board.restart()

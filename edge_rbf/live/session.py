@@ -51,6 +51,8 @@ class Status:
     #: The class that is being taught, and the share of its windows that have come.
     teaching: str | None
     taught: float
+    #: The amount that has been given for the next `teach`, or NaN.
+    next_amount: float
     #: The classes that an open recalibration lacks.
     needed: tuple[str, ...]
     #: Whether it needs them all, even for a ring.
@@ -154,6 +156,7 @@ class LiveSession:
             drifted=runner.drift > ALARM,
             teaching=lesson.label if lesson else None,
             taught=min(lesson.windows / loop.teacher.windows, 1.0) if lesson else 0.0,
+            next_amount=loop.teacher.next_amount,
             needed=lesson.still_needed if lesson else (),
             every_class=bool(lesson and lesson.every_class),
             sniffed=front.window - wanted if front.once and wanted else loop.watch.sniffed,
@@ -163,6 +166,10 @@ class LiveSession:
     def teach(self, label: str) -> None:
         """Start to learn the coming frames as this class, which may be new. It ends by itself."""
         self._order(lambda teacher: teacher.teach(label))
+
+    def amount(self, amount: float) -> None:
+        """Say how much there will be in the next `teach`, for a model that gives amounts."""
+        self._order(lambda teacher: teacher.expect(amount))
 
     def stop(self) -> None:
         """End `teach` early. When this returns, what it gathered has been learned and saved."""

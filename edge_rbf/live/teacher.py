@@ -1,13 +1,17 @@
 """Lessons from a live sensor: each take ends by itself, and each change is saved at once."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import numpy as np
 
 from edge_rbf.errors import DataError, EdgeRbfError, LinkError, ModelError
 from edge_rbf.frontend.durations import Duration, to_frames
 from edge_rbf.frontend.sniffs import is_air
 from edge_rbf.live.autosave import Autosave
+from edge_rbf.model.amount import NO_AMOUNT
 from edge_rbf.model.model import Model
 from edge_rbf.recordings.columns import listing
 from edge_rbf.runner.base import Runner
@@ -31,14 +35,34 @@ def take_windows(model: Model, lesson: Duration | None) -> int:
     return max((length - front.window) // front.hop + 1, _LEAST_WINDOWS * (lesson is None))
 
 
+def as_amount(typed: str) -> float:
+    try:
+        return float(typed)
+    except ValueError:
+        raise DataError(
+            f"{typed.strip()[:60]!r} is not an amount.", "Give a number such as 12.5, with no unit."
+        ) from None
+
+
 class Teacher:
     def __init__(self, runner: Runner, autosave: Autosave, windows: int) -> None:
         self.runner, self.windows, self._autosave = runner, windows, autosave
+        #: How much there will be in the next take, and how much there is in this one.
+        self.next_amount = self.amount = math.nan
 
     @property
     def label(self) -> str | None:
         """The class that is being taught now."""
         return lesson.label if (lesson := self.runner.lesson) else None
+
+    def expect(self, amount: float) -> None:
+        if not (amounts := self.runner.model.amounts):
+            raise ModelError("This model gives no amounts.", "Train it with --amount.")
+        if amounts.whole(np.array(amount)) == NO_AMOUNT:
+            raise DataError(
+                f"This model cannot hold {amount:g} {amounts.name}.", "Give it in the units of training."
+            )
+        self.next_amount = amount
 
     def teach(self, label: str) -> None:
         runner = self.runner
@@ -47,16 +71,17 @@ class Teacher:
             self._require_no_recalibration(f"add {label!r}")
         self.stop()
         if runner.lesson:
-            runner.learn_as(label)
+            runner.learn_as(label, self.next_amount)
         else:
             runner.begin()
             with runner.all_or_nothing():
-                runner.learn_as(label)
+                runner.learn_as(label, self.next_amount)
+        self.amount, self.next_amount = self.next_amount, math.nan
         front = runner.model.front
         # A model that watches learns the next sniff that it finds. Clean air shows none, so that starts now.
         if front.once and (is_air(label) or not front.watcher()):
             runner.restart()
-        log.info("Learning %r.", label)
+        log.info("Learning %r%s.", label, f", at {self.amount:g}" * (self.amount > 0))
 
     def advance(self) -> None:
         """End the take if it is long enough."""

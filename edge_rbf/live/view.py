@@ -122,6 +122,10 @@ class View:
 
     def _doing(self, status: Status) -> Text:
         controls, front = self._controls, status.model.front
+        if controls.name is not None and controls.counting:
+            return _plain(
+                f"Amount in the next lesson: {controls.name}_   (Enter keeps it, Esc cancels)", "bold"
+            )
         if controls.name is not None:
             return _plain(f"Name of the class: {controls.name}_   (Enter teaches it, Esc cancels)", "bold")
         if controls.coming is not None:
@@ -136,6 +140,10 @@ class View:
         if status.teaching is not None:
             doing = _plain(f"Learning {status.teaching}: hold it ", "bold yellow")
             return Text.assemble(doing, self._bar(status.taught, "yellow"), "  Space ends, Esc cancels")
+        if status.next_amount > 0:
+            return Text(
+                f"The next lesson has an amount of {status.next_amount:g}. Choose its class.", "bold yellow"
+            )
         if bad := _bad_channels(status):
             return _plain(fault_advice(status.model, bad), "bold red")
         if status.needed and status.model.ring and not status.every_class:
@@ -152,6 +160,8 @@ class View:
     def _keys(self, status: Status) -> list[Text]:
         model = status.model
         actions = [("n", "new class"), ("r", "recalibrate"), ("u", "undo")] if model.learns else []
+        if model.amounts:
+            actions.append(("a", "amount"))
         if model.front.once:
             actions.append(("s", "sniff"))
         else:

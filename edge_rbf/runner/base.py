@@ -188,8 +188,8 @@ class Runner(ABC):
         with self.replaying(prepared):
             if self.acts:
                 return self._act_on(prepared)
-            for recording in prepared:
-                self.restart()
+            front = self.model.front
+            for recording in self._in_turn(prepared, goes_on=bool(front.baseline) and not front.once):
                 windows.append(self._advance(recording.frames)[0])
         return Decisions.of(self.model, prepared, windows, self._decide)
 
@@ -227,15 +227,17 @@ class Runner(ABC):
         """These recordings are fed in the block."""
         yield
 
-    def _act_on(self, prepared: list[Recording]) -> Decisions:
-        """A later stretch of the same source goes on from what the stream has worked out."""
-        parts = []
+    def _in_turn(self, prepared: list[Recording], goes_on: bool = True) -> Iterator[Recording]:
+        """Gets ready for each. A later stretch of the same source `goes_on` from what the stream has worked out."""
         for before, recording in zip([None, *prepared], prepared, strict=False):
-            if before and before.source == recording.source and before.start < recording.start:
+            if goes_on and before and before.source == recording.source and before.start < recording.start:
                 self.gap()
             else:
                 self.restart()
-            parts.append(self._decide(self._advance(recording.frames)[0]))
+            yield recording
+
+    def _act_on(self, prepared: list[Recording]) -> Decisions:
+        parts = [self._decide(self._advance(recording.frames)[0]) for recording in self._in_turn(prepared)]
         raw = Raw.joined(parts)
         decisions = Decisions.over(self.model, prepared, [len(part.nearest) for part in parts], raw)
         tell_of_recordings(self.model, decisions, raw)

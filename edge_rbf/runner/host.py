@@ -36,7 +36,7 @@ def _arithmetic(model: Model, on: str) -> _Arithmetic:
     from edge_rbf.export import onnx_model, onnx_run
 
     session = onnx_run.open_session(onnx_model.to_onnx(model, int8=on == "onnx-int8"))
-    return partial(onnx_run.OnnxStream, session, model.front.window), np.asarray, onnx_run.decide
+    return partial(onnx_run.OnnxStream, session, model.front), np.asarray, onnx_run.decide
 
 
 class HostRunner(Runner):
