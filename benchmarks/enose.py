@@ -49,7 +49,7 @@ def by_hand(model, log, lead):
 
 
 def pisco(leads=(100,)):
-    """Each drink's cycles 1 to 6, counted from 0, train. The rest are watched as one log, from each of `leads` before."""
+    """Each drink's cycles 1 to 6, counted from 0, train. The rest are watched, from each of `leads` before them."""
     data, known, logs = arrays("enose_pisco"), [], []
     for label, name in enumerate(data["class_names"].tolist()):
         frames = data["x"][data["y"] == label].reshape(-1, data["x"].shape[2])

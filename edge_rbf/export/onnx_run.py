@@ -29,7 +29,7 @@ class OnnxStream(Stream):
         self._session, self._front = session, front
         self._kind = np.float64 if session.get_inputs()[0].type == "tensor(double)" else np.float32
         self._carried: dict[str, Any] = {}
-        self._air, self._broken, self._spoilt = np.empty((0, front.channels)), False, 0
+        self._air, self._broken, self._spoilt = np.empty((0, len(front.sampling.scale))), False, 0
 
     def gap(self) -> None:
         if self._front.once or not self._front.baseline:

@@ -168,7 +168,7 @@ class SniffFront(LevelFront):
         shifts = np.tile(np.diag(_BASELINE_SHIFT * detector.usual), self.segments + 1)
         shifts[:, self.channels :] *= not self.relative
         shifts = np.vstack([shifts, shifts.sum(axis=0)])
-        # Another start also draws the noise afresh. A few sniffs would otherwise be told apart by that of an empty socket.
+        # Another start also draws the noise afresh, which in an empty socket could tell a few sniffs apart.
         noise = np.tile(np.mean(moves[:, : self.channels] ** 2, axis=0), self.segments + 1)
         return np.asarray(moves.T @ moves / len(moves) + shifts.T @ shifts + np.diag(noise))
 

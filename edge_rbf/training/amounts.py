@@ -97,12 +97,12 @@ def _fine_and_blunt(rows: Floats, targets: Floats, harmless: Floats) -> tuple[Fl
     """Two sets of weights for centred data, and the errors of the first when each row is left out."""
     fine, errors = _ridge(rows, targets, harmless, _RIDGES, np.ones(len(rows)))
     for _ in range(_REWEIGHTINGS):  # Huber's loss: a few badly dosed samples must not bend the rest.
-        trust = 1 / np.maximum(np.abs(errors) / max(np.median(np.abs(errors)), 1), 1)
+        trust = 1 / np.maximum(np.abs(errors) / max(float(np.median(np.abs(errors))), 1), 1)
         fine, errors = _ridge(rows, targets, harmless, _RIDGES, trust / trust.mean())
     blunt, _ = _ridge(rows, targets, harmless, _BLUNT, np.ones(len(rows)))
     # A ridge flattens the slope, which a lesson of one amount could not put right.
     slope = (rows @ blunt) @ targets / (targets @ targets)
-    return fine, blunt / max(slope, 1 / 4), errors
+    return fine, blunt / max(float(slope), 1 / 4), errors
 
 
 def _ridge(
