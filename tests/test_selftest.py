@@ -1,11 +1,13 @@
 """`edge-rbf selftest`, on emulated boards that are sound and that are not."""
 
 import logging
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
 import edge_rbf
+from edge_rbf.errors import ModelError
 from edge_rbf.export.c_tables import tables
 from edge_rbf.runner.selftest import selftest
 from firmware_export.boards import board
@@ -82,6 +84,22 @@ def test_every_kind_of_model_passes_once_its_owner_resets_it(name, owner):
         "Reset": lesson,
         "Restore": "ok",
     }
+
+
+@pytest.mark.parametrize("lessons", [0, 1, 2])
+def test_the_last_lesson_can_still_be_undone(lessons, owner):
+    with Emulator(build(tables(uno_model()), "native")) as emulator:
+        states = [memory(emulator.port), *(teach(emulator.port) for _ in range(lessons))]
+        owner(emulator.power_cycle)
+        assert verdicts(emulator.port)["Restore"] == "ok"
+        emulator.power_cycle()
+        assert memory(emulator.port) == states[-1]
+        with (
+            edge_rbf.connect(emulator.port) as device,
+            nullcontext() if lessons else pytest.raises(ModelError),
+        ):
+            device.undo()
+        assert memory(emulator.port) == states[max(lessons - 1, 0)] and len(set(states)) == len(states)
 
 
 def test_a_board_that_is_never_reset_does_not_pass_for_it():

@@ -45,7 +45,7 @@ class _SkippedError(Exception):
 
 
 def selftest(port: str, reset_seconds: float) -> Generator[Result, None, None]:
-    """Each result as it comes. Afterwards the board knows what it knew, but can no longer undo its last lesson."""
+    """Each result as it comes. Afterwards the board knows what it knew, and has the same step to undo."""
     system = f"Python {platform.python_version()}, {platform.platform()}"
     yield Result("Tool", "", f"edge-rbf {version('edge-rbf')}, {system}")
     with ExitStack() as line:
@@ -68,6 +68,8 @@ class _Run:
         self.board = Device(Connection(transport, transport.greet(), None), ExitStack(), keep_copies=False)
         self._original = self.board.pull()
         self._taught: Model | None = None
+        #: What an undo led back to, once that is known.
+        self._earlier: Model | None = None
         if self.board.connection.has_learned:
             backup.save_copy(self._original)
 
@@ -120,6 +122,12 @@ class _Run:
         what = "learned noise"
         if taught.memory_bytes() == original.memory_bytes():  # All of it was beyond the model's range.
             taught, what = original.forget(original.labels[-1]), "lost a class"
+        with suppress(
+            ModelError
+        ):  # It stores two states, so a third costs the oldest. Only an undo shows that one.
+            board.undo()
+            self._earlier = board.pull()
+        board.push(original)
         start = time.monotonic()
         board.push(taught)
         seconds, self._taught = time.monotonic() - start, taught
@@ -146,11 +154,16 @@ class _Run:
             self._reconnect()
         with self.board as board:
             board.lesson = None  # If one is left open on the board, `pull` drops it.
-            if board.pull().memory_bytes() != self._original.memory_bytes():
-                with suppress(ModelError):
-                    board.undo()
-            if board.pull().memory_bytes() != self._original.memory_bytes():
-                board.push(self._original)
+            changed = board.pull().memory_bytes() != self._original.memory_bytes()
+            try:
+                if self._earlier:
+                    board.push(self._earlier)
+                elif changed:
+                    with suppress(ModelError):
+                        board.undo()
+            finally:
+                if changed or self._earlier:
+                    board.push(self._original)
         return "it knows exactly what it knew before"
 
     @contextmanager
