@@ -57,10 +57,10 @@ def prepare(
     else:
         assert target.flasher
         image = build(tables, name, sensor_code, serial_pins, senses)
-        target = image.board
-        require_wiring(tables, target, sensor_code)
+        require_wiring(tables, image.board, sensor_code)
         require_pace(tables, image)
         write = _by_flasher(image, target.flasher, port, drive, usb)
+        target = image.board
     if tables.rate and sensor_code is None:
         _say_what_it_senses(tables, target)
     return write
