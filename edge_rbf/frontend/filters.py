@@ -8,6 +8,7 @@ and every harmonic for less work than one notch, but it takes memory, and a peri
 """
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -50,6 +51,13 @@ class Filters:
         bands = [[[width / 2, 0, -width / 2, *_poles(tune, width)]] for tune, width in self.bands / ONE]
         return np.array([shared + band for band in bands or [[]]], dtype=np.float64)
 
+    @cached_property
+    def polynomials(self) -> list[Floats]:
+        """`[numerator, denominator]` of what all bands share, and then of each band's own section."""
+        sections, shared = self.sections().reshape(max(len(self.bands), 1), -1, 2, 3), 1 + len(self.notch)
+        product = [reduce(np.convolve, sections[0, :shared, side])[:-1] for side in (0, 1)]
+        return [np.array(product), *sections[:, shared:].reshape(-1, 2, 3)]
+
     def worst_gains(self) -> tuple[float, float]:
         """For a high-passed input within ±1: the largest value inside any resonator, and the largest output."""
         inside, notched = 1.0, 2.0 if self.comb else 1.0
@@ -64,28 +72,28 @@ class FloatFilter:
     """Filters a stream piece by piece. The first frame is taken as the level that the input has always had."""
 
     def __init__(self, filters: Filters, gain: Floats) -> None:
-        self._sections, self._gain = filters.sections(), gain[:, None]
-        self._state = np.zeros((*self._sections.shape[:2], len(gain), 2))
+        self._polynomials, self._gain = filters.polynomials, gain[:, None]
+        self._states = [np.zeros((len(gain), both.shape[1] - 1)) for both in self._polynomials]
         self._first: Floats | None = None
         self._hum = np.zeros((len(gain), filters.comb or 0))
 
     def __call__(self, frames: Floats) -> Floats:
         """`[lane, time]` from `[time, channel]`."""
-        from scipy.signal import sosfilt
-
         if self._first is None:
             self._first = frames[0][:, None].copy()
         signal = np.subtract(frames.T, self._first, order="C")
         signal *= self._gain
         if self._hum.size:
             self._comb(signal)
-        outputs = []
-        for band, sections in enumerate(self._sections):
-            output, self._state[band] = sosfilt(sections, signal, zi=self._state[band])
-            outputs.append(output)
-        result: Floats = (
-            outputs[0] if len(outputs) == 1 else np.stack(outputs, axis=1).reshape(-1, len(frames))
-        )
+        signal = self._filter(0, signal)
+        bands = [self._filter(band, signal) for band in range(1, len(self._polynomials))]
+        return np.stack(bands, axis=1).reshape(-1, len(frames)) if bands else signal
+
+    def _filter(self, index: int, signal: Floats) -> Floats:
+        from scipy.signal import lfilter  # A call of sosfilt costs more than filtering a short recording.
+
+        result: Floats
+        result, self._states[index] = lfilter(*self._polynomials[index], signal, zi=self._states[index])
         return result
 
     def _comb(self, signal: Floats) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -90,7 +91,7 @@ class WaveformFront(Front):
         shifts = np.full(len(self.sampling.scale), self.level_bits - self.gain_bits)
         return shifts if self.trim_bits is None else shifts - self.trim_bits
 
-    @property
+    @cached_property
     def gain(self) -> Floats:
         """From the recordings' units to the filtered signal's."""
         return self.sampling.scale * 2.0 ** (self.level_bits - self.signal_shifts)
@@ -100,7 +101,7 @@ class WaveformFront(Front):
         """A step must be larger than this to count as a slope. The half gives float the board's rounding."""
         return self.noise + 0.5
 
-    @property
+    @cached_property
     def sums(self) -> list[str]:
         return [name for name in SUMS if any(MEASURES[measure].sum == name for measure in self.measures)]
 

@@ -65,7 +65,7 @@ class Electrodes:
         floor = second_quietest(np.where(flat, NEVER, levels))
         judged = floor < NEVER
         low = flat | (judged & (floor - levels > self.below))
-        beside_low = np.roll(low, 1, axis=1) | np.roll(low, -1, axis=1)
+        beside_low = _most_beside(low)
         high = (levels - floor > self.above) | (
             ~beside_low & (over_neighbours(levels, self.ceiling) > self.above_neighbours)
         )
@@ -90,9 +90,14 @@ def second_quietest(levels: NDArray[Any]) -> NDArray[Any]:
 
 def over_neighbours(levels: Ints, ceiling: int) -> Ints:
     """Each level less its louder neighbour's. A quarter of its own counts too, since a swamped channel is loud."""
-    louder = np.maximum(np.roll(levels, 1, axis=1), np.roll(levels, -1, axis=1))
-    result: Ints = levels - louder + (np.minimum(levels, ceiling - LOUD_BELOW_CEILING) >> 2)
+    result: Ints = levels - _most_beside(levels) + (np.minimum(levels, ceiling - LOUD_BELOW_CEILING) >> 2)
     return result
+
+
+def _most_beside(values: NDArray[Any]) -> NDArray[Any]:
+    """The greater of each channel's two neighbours."""
+    ring = np.concatenate([values[:, -1:], values, values[:, :1]], axis=1)
+    return np.asarray(np.maximum(ring[:, :-2], ring[:, 2:]))
 
 
 def spoiled_features(spans: tuple[int, ...], channels: int) -> Ints:

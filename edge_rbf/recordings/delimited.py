@@ -154,7 +154,7 @@ class _Table:
         import pandas as pd
 
         try:
-            table = pd.read_csv(
+            with pd.read_csv(
                 io.BytesIO(text.encode()),
                 sep=r"\s+" if separator == SPACES else separator,
                 header=None,
@@ -162,12 +162,12 @@ class _Table:
                 decimal=self.layout.decimal,
                 na_filter=False,  # A label such as "NA" is not a missing value.
                 low_memory=False,
-            )
+                iterator=True,
+            ) as reader:
+                # The parser's own columns. For a small file, making a DataFrame would take most of the time.
+                return [np.asarray(column) for column in reader._engine.read()[2].values()]
         except ValueError:
             return []
-        if not self.labels and all(kind.kind in "if" for kind in set(table.dtypes)):
-            return list(table.to_numpy().T)  # Much quicker than taking the columns one by one.
-        return [np.asarray(series.values) for _, series in table.items()]
 
     def _is_regular(self, columns: list[Any], block: str) -> bool:
         rows, separator, last = len(columns[0]), self.layout.separator, columns[-1]

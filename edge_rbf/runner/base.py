@@ -3,7 +3,7 @@
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
@@ -173,8 +173,8 @@ class Runner(ABC):
         """Abort the lesson if anything goes wrong in the block."""
         try:
             yield
-        except BaseException:
-            self.abort()
+        except BaseException as error:
+            self._give_up(error)
             raise
 
     # Loops over the above
@@ -237,17 +237,23 @@ class Runner(ABC):
             yield recording
 
     def _act_on(self, prepared: list[Recording]) -> Decisions:
-        parts = [self._decide(self._advance(recording.frames)[0]) for recording in self._in_turn(prepared)]
-        raw = Raw.joined(parts)
-        decisions = Decisions.over(self.model, prepared, [len(part.nearest) for part in parts], raw)
+        counts = []
+
+        def stretches() -> Iterator[NDArray[Any]]:
+            for recording in self._in_turn(prepared):
+                yield (windows := self._advance(recording.frames)[0])
+                counts.append(len(windows))
+
+        raw = self._decide_each(stretches())
+        decisions = Decisions.over(self.model, prepared, counts, raw)
         tell_of_recordings(self.model, decisions, raw)
         return decisions
 
     def _replay(self, recording: Recording) -> None:
         for run in recording.runs():
             amounts = self._amounts_in(run)
-            # Only a table's rows have an amount each.
-            for amount, frames in zip(amounts.tolist(), np.split(run.frames, len(amounts)), strict=True):
+            rows = run.frames.reshape(len(amounts), -1, run.frames.shape[1])  # A table's have an amount each.
+            for amount, frames in zip(amounts.tolist(), rows, strict=True):
                 self.restart()
                 self.learn_as(run.label, amount)
                 self._advance(frames, decide=False)
@@ -283,6 +289,13 @@ class Runner(ABC):
             self.model.learner()
 
     # What differs between the host and a board
+
+    def _give_up(self, error: BaseException) -> None:
+        self.abort()
+
+    def _decide_each(self, stretches: Iterable[NDArray[Any]]) -> Raw:
+        """Each is the latest of its stream when it is taken."""
+        return Raw.joined([self._decide(windows) for windows in stretches])
 
     @abstractmethod
     def _push(self, frames: Floats, decide: bool) -> NDArray[Any]:

@@ -71,19 +71,14 @@ class BoardRunner(Runner):
         if not self.connection.can(Ability.SAVES) and self.model.memory_bytes() != before:
             self._write(before)  # With nothing stored to go back to, it has lost its earlier lessons too.
 
-    @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            self.lesson = None
-            # If the line is down, the board drops the lesson by itself.
-            if isinstance(error, RefusedError) or not isinstance(error, LinkError):
-                with suppress(LinkError):
-                    self.abort()
-            if isinstance(error, RefusedError) and error.means_reset:
-                raise self._lost() from error
-            raise
+    def _give_up(self, error: BaseException) -> None:
+        self.lesson = None
+        # If the line is down, the board drops the lesson by itself.
+        if isinstance(error, RefusedError) or not isinstance(error, LinkError):
+            with suppress(LinkError):
+                self.abort()
+        if isinstance(error, RefusedError) and error.means_reset:
+            raise self._lost() from error
 
     def _get_ready(self, to_learn: bool = True) -> None:
         super()._get_ready(to_learn=False)

@@ -1,6 +1,6 @@
 """The host as a runner. It predicts in float, in a board's integers or in ONNX, and learns in float."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -48,6 +48,7 @@ class HostRunner(Runner):
     #: Those of each take of the open lesson, by its index.
     airs: dict[int, Floats]
     _recent: Floats
+    _take: Stream | None
 
     def __init__(self, model: Model, on: str = "float", frozen: bool = False) -> None:
         super().__init__(model)
@@ -71,6 +72,7 @@ class HostRunner(Runner):
             self.air = np.concatenate([self.air, frames[:missing]])
         if (lesson := self.lesson) and lesson.label is not None:
             self.airs[len(lesson.takes) - 1] = self.air
+            self._take = self._take or self._new_stream()
             windows = self._take.feed(frames)
             self._gather(lesson, windows, np.full(len(windows), lesson.label), lesson.amount)
         features = self._stream.feed(self._fed(frames)) if decide else frames[:0]
@@ -89,8 +91,12 @@ class HostRunner(Runner):
 
     def _decide(self, windows: NDArray[Any]) -> Raw:
         if self._wearing:
-            return self._wearing.decide(windows)
+            return self._decide_each([windows])
         return self._decider(self.lesson.before if self.lesson else self.model, windows)
+
+    def _decide_each(self, stretches: Iterable[NDArray[Any]]) -> Raw:
+        assert self._wearing
+        return self._wearing.decide((self._wearing, windows) for windows in stretches)
 
     def _decide_in_turn(self, windows: NDArray[Any]) -> Raw:
         raw, shift = self._decide(windows) if len(windows) else Raw.empty(), self.model.drift_shift
@@ -102,11 +108,12 @@ class HostRunner(Runner):
     def gap(self, lost: int = 0) -> None:
         super().gap(lost)
         self._stream.gap()
-        self._take.gap()
+        if self._take:
+            self._take.gap()
 
     def restart(self) -> None:
         super().restart()
-        self._stream, self._take = self._new_stream(), self._new_stream()
+        self._stream, self._take = self._new_stream(), None
         self._stream.frozen = self.frozen
         self.air = self._recent = np.empty((0, len(self.model.channels)))
         model, arithmetic = (

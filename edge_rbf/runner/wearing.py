@@ -5,9 +5,9 @@
 The runtime's band.h is the lowering. All of this state is in integers, so float rounds what it hands over.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,21 @@ FLOAT = Arithmetic(np.float64, Model.project, Model.classify, POINT_ONE, COST_ON
 INTEGER = Arithmetic(np.int64, integer.points, integer.classify, 1, 1)
 
 
+class _Followed(NamedTuple):
+    """Some windows of one stream, ready for the classifier."""
+
+    features: Numbers
+    #: Their points: as projected, in a board's integers; after following; and after adapting too.
+    whole: Ints
+    followed: Numbers
+    seen: Numbers
+    faults: Ints
+    suspect: Flags
+    barred: Flags
+    doubt: Ints
+    turn: Ints
+
+
 class Wearing:
     """With `frozen`, bad channels are still named and stop the action, but nothing is repaired or moved."""
 
@@ -63,21 +78,34 @@ class Wearing:
 
             self._adapter = Adapter(model)
 
-    def decide(self, features: Numbers) -> Raw:
-        """On the stream's next windows."""
+    def decide(self, streams: Iterable[tuple["Wearing", Numbers]]) -> Raw:
+        """On the next windows of these streams, which all have this one's model.
+
+        Short ones go through the classifier together, since a call costs as much as a hundred windows.
+        """
+        parts, waiting, count = [], [], 0
+        for stream, features in streams:
+            for block in stream._follow(features):
+                waiting.append((stream._actor, block))
+                if (count := count + len(block.turn)) >= BLOCK:
+                    parts.append(self._act(waiting))
+                    waiting, count = [], 0
+        parts += [self._act(waiting)] if waiting else []
+        return parts[0] if len(parts) == 1 else Raw.joined([Raw.empty(), *parts])
+
+    def _follow(self, features: Numbers) -> Iterator[_Followed]:
         features = np.asarray(features, self._arithmetic.dtype)
         faults, suspect = np.zeros(len(features), np.int64), np.zeros(len(features), bool)
         if self._finder:
             faults, suspect = self._finder.step(_whole(features, 16))
-        parts, done = [], 0
+        done = 0
         while done < len(features):
             rows = slice(done, done + BLOCK)
-            parts.append(self._until_turned(features[rows], faults[rows], suspect[rows]))
-            done += len(parts[-1].nearest)
-        return parts[0] if len(parts) == 1 else Raw.joined([Raw.empty(), *parts])
+            yield (block := self._until_turned(features[rows], faults[rows], suspect[rows]))
+            done += len(block.turn)
 
-    def _until_turned(self, features: Numbers, faults: Ints, suspect: Flags) -> Raw:
-        """Decide on these windows, or on those up to one that changes the turn."""
+    def _until_turned(self, features: Numbers, faults: Ints, suspect: Flags) -> _Followed:
+        """These windows, or those up to one that changes the turn."""
         model, arithmetic = self._model, self._arithmetic
         features, barred = self._repaired(features, faults)
         points = seen = arithmetic.project(model, features, self.turn)
@@ -98,13 +126,20 @@ class Wearing:
             given = _whole(followed * arithmetic.point_unit, POINT_BITS)
             moves = self._adapter.step(given, ~suspect & (faults == 0)) - given
             seen = followed + (moves / arithmetic.point_unit).astype(points.dtype)
-        raw, costs = arithmetic.classify(model, seen, features, followed)
-        speed = speeds(self._above_usual(whole, costs.argmin(axis=1)))
-        trusted = ~raw.unknown & ~suspect & (doubt != IN_DOUBT)
-        action, speed = self._actor.step(
-            raw.nearest, self._margins(raw, costs), trusted, doubt == WARY, barred, speed
-        )
-        return replace(raw, action=action, speed=speed, faults=faults, turn=turns)
+        return _Followed(features, whole, followed, seen, faults, suspect, barred, doubt, turns)
+
+    def _act(self, blocks: list[tuple[Actor, _Followed]]) -> Raw:
+        given = _Followed(*map(np.concatenate, zip(*(block for _, block in blocks), strict=True)))
+        raw, costs = self._arithmetic.classify(self._model, given.seen, given.features, given.followed)
+        speed = speeds(self._above_usual(given.whole, costs.argmin(axis=1)))
+        trusted = ~raw.unknown & ~given.suspect & (given.doubt != IN_DOUBT)
+        margins, wary = self._margins(raw, costs), given.doubt == WARY
+        evidence: tuple[Numbers, ...] = raw.nearest, margins, trusted, wary, given.barred, speed
+        action, start = np.empty_like(speed), 0
+        for actor, block in blocks:
+            rows = slice(start, start := start + len(block.turn))
+            action[rows], speed[rows] = actor.step(*(column[rows] for column in evidence))
+        return replace(raw, action=action, speed=speed, faults=given.faults, turn=given.turn)
 
     def _repaired(self, features: Numbers, faults: Ints) -> tuple[Numbers, Flags]:
         """And for each window, whether it has more bad channels than can be done without."""
