@@ -110,7 +110,7 @@ MODELS = {
             "mains": 60,
             "hop": "77frames",
             "band": (30, 400),
-            "features": "mav,nd,dd,cm,zc",
+            "features": "mav,nd,dd,sd,zc",
             "adapt": True,
         },
     ),

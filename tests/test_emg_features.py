@@ -39,7 +39,7 @@ def test_the_default_features_equal_scipys_filters_and_their_definitions():
     y = signal.lfilter([1, -1] @ comb, [1, -0.5] @ comb, y, axis=0)
     low, high = (signal.lfilter(taps, 1, y, axis=0) for taps in ([1, 1, 1], [1, -2, 1]))
     own, before, second = (high[:, np.arange(5) - back] / 2 for back in range(3))
-    terms = {"lf": low, "hf": high, "sd": own - before, "cm": own + before, "dd": (own + second) / 2 - before}
+    terms = {"lf": low, "hf": high, "sd": own - before, "dd": (own + second) / 2 - before}
     sums = np.hstack([np.abs(terms[name][-250:]).sum(axis=0) / front.floor(name) for name in front.measures])
     assert set(front.measures) == set(terms)
     for features, slack in zip(both_paths(front, x), (1e-6, 8), strict=True):

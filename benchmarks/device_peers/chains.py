@@ -79,7 +79,7 @@ class Chain:
         curve = held(half(ends) - middle)
         before = np.roll(curve, 1, axis=1)
         single = held(curve - before)
-        return [ends + middle, curve, single, curve + before, single - np.roll(single, 1, axis=1)]
+        return [ends + middle, curve, single, single - np.roll(single, 1, axis=1)]
 
     def features(self, frames):
         signal = _q15_biquads(self.sections, frames) if self.q15 else sosfilt(self.sos, frames, axis=0)

@@ -1,4 +1,4 @@
-/* Our default front end in CMSIS-DSP, in float or q15: a high-pass, a comb one hop long, five kinds of sums, and LDA. */
+/* Our default front end in CMSIS-DSP, in float or q15: a high-pass, a comb one hop long, four kinds of sums, and LDA. */
 #include "tables.h"
 #if Q15
 #include "BasicMathFunctions/arm_abs_q15.c"
@@ -26,7 +26,7 @@ typedef float value_t, sum_t, score_t;
 #endif
 
 #define HOPS (WINDOW / HOP)
-#define FEATURES (5 * CHANNELS)
+#define FEATURES (4 * CHANNELS)
 
 extern int16_t input[HOP][CHANNELS];
 value_t features[FEATURES] __ALIGNED(4);
@@ -93,10 +93,8 @@ int step(void) {
         const value_t *before = curves[(channel + CHANNELS - 1) % CHANNELS];
         ARM(sub)(curves[channel], before, singles[channel & 1], HOP);
         measure(2, channel, singles[channel & 1]);
-        ARM(add)(curves[channel], before, work, HOP);
-        measure(3, channel, work);
         ARM(sub)(singles[channel & 1], singles[~channel & 1], work, HOP);
-        measure(4, channel, work);
+        measure(3, channel, work);
     }
     oldest = (oldest + 1) % HOPS;
     int best = 0;

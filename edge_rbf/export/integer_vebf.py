@@ -11,7 +11,7 @@ from edge_rbf.methods.harm import DRIFT_WEIGHT
 from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT
 from edge_rbf.model.memory import joined
 from edge_rbf.model.projection import POINT_BITS
-from edge_rbf.model.vebf_head import EFFORT_STEPS, VebfHead
+from edge_rbf.model.vebf_head import EFFORT_STEPS, SHAPE_BITS, VebfHead
 
 FAR = 2**30
 _LN2 = 710  # in Q10
@@ -57,7 +57,7 @@ class IntegerVebf:
             costs = [distance(white, np.zeros_like(white[:1])) for white in whites]
         else:
             white = self._white(points)
-            costs = [distance(white, centre) for centre in self.white_centres]
+            costs = [self._shared_cost(white, neuron) for neuron in range(len(self.centres))]
         result: Ints = np.transpose(costs) + self.bias
         return result
 
@@ -87,6 +87,7 @@ class IntegerVebf:
             "quiet_class": layout.quiet_class or 0,
             "usual_level": layout.usual_level or 0,
             "drift_weight": DRIFT_WEIGHT * bool(head.drifts),
+            "shape_bits": SHAPE_BITS * (head.shapes is not None),
             "few_samples": FEW_SAMPLES,
             "ridge_sum": int(head.ridge.sum()),
             "effort_steps": EFFORT_STEPS * bool(head.effort.any()),
@@ -112,7 +113,19 @@ class IntegerVebf:
             "fixed_centre": even(self.centres),
             "fixed_bias": self.bias.astype(np.int32),
         }
+        if head.shapes is not None:
+            rows = [even(head.shape_table[:, i, : i + 1]) for i in range(head.dims)]
+            arrays |= {"shapes": np.hstack(rows), "fixed_shape": head.shape_rows.astype(np.uint8)}
         return constants, arrays, ("covariance", "vebf", "names", "learn", "limits", "lesson")
+
+    def _shared_cost(self, white: Ints, neuron: int) -> Ints:
+        head, centre = self.head, self.white_centres[neuron]
+        if head.shapes is None:
+            return distance(white, centre)
+        # Every sum is below 2^31, so float64 holds it exactly and BLAS can do the work.
+        shape = head.shape_table[head.shape_rows[neuron]].astype(np.float64)
+        shaped = (fixed.clamp(white - centre, POINT_BITS) @ shape.T).astype(np.int64)
+        return distance(fixed.clamp(shaped >> SHAPE_BITS, POINT_BITS), np.zeros_like(centre))
 
     def _white(self, points: Ints) -> Ints:
         return whiten(self.gain[0], self.mix[0], points)

@@ -200,10 +200,10 @@ def _terms(graph: Graph, front: WaveformFront, name: str, windows: _Windows) -> 
             terms = graph("Abs", graph("MatMul", now, np.eye(front.lanes) - before))
         case "lf":
             terms = graph("Abs", graph("Sum", now, windows.delayed(1), windows.delayed(2)))
-        case "hf" | "sd" | "dd" | "cm":
+        case "hf" | "sd" | "dd":
             terms = graph("Sum", now, graph("Mul", windows.delayed(1), -2.0), windows.delayed(2))
             if name != "hf":
-                shares = {"sd": (1, -1), "dd": (0.5, -1, 0.5), "cm": (1, 1)}[name]
+                shares = {"sd": (1, -1), "dd": (0.5, -1, 0.5)}[name]
                 mix = sum(
                     share / 2 * np.roll(np.eye(front.lanes), back, axis=1)
                     for back, share in enumerate(shares)

@@ -5,9 +5,9 @@ from enum import IntEnum
 
 #: Sums of ones and zeros, which do not grow with the signal.
 COUNTS = ("zc", "ssc")
-#: Of neighbouring lanes' second differences in time: the single and the double differential, and the common mode.
+#: Of neighbouring lanes' second differences in time: the single and the double differential.
 #: They tell a muscle that lies just under an electrode from a deep one. The last lane is the first one's neighbour.
-SPATIAL = ("sd", "dd", "cm")
+SPATIAL = ("sd", "dd")
 #: In the order that a board keeps them. It needs the one maximum to come last.
 SUMS = ("mav", "wl", "nd", "lf", "hf", *SPATIAL, "squares", "values", *COUNTS, "peak")
 
@@ -37,7 +37,7 @@ class Measure:
     @property
     def span(self) -> int:
         """How many of the lanes before its own it is also made of."""
-        return {"nd": 1, "sd": 1, "cm": 1, "dd": 2}.get(self.sum, 0)
+        return {"nd": 1, "sd": 1, "dd": 2}.get(self.sum, 0)
 
 
 # The window's length is fixed, so features that differ only by a factor of it are one and the same here.
@@ -50,7 +50,6 @@ MEASURES = {
     "hf": Measure("hf"),
     "sd": Measure("sd"),
     "dd": Measure("dd"),
-    "cm": Measure("cm"),
     "ssi": Measure("squares", Form.ENERGY),
     "var": Measure("squares", Form.ENERGY),
     "rms": Measure("squares", Form.ROOT),

@@ -147,7 +147,7 @@ def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -
         options = replace(options, mains=signal_checks.likely_mains(signals, rate))
         log.info("Filtering out mains hum at %s Hz; --mains changes that.", options.mains)
     channels, bands = signals[0].shape[1], [options.band] if options.band else []
-    full: tuple[str, ...] = ("lf", "hf", "sd", "cm", "dd")[: {1: 2, 2: 4}.get(channels, 5)]
+    full: tuple[str, ...] = ("lf", "hf", "sd", "dd")[: channels + 1]
     if rate < FULL_RATE:
         full = ("lf", "wl", "nd")[: 2 + (channels > 1)]
     fronts = []

@@ -17,7 +17,7 @@ def terms(name: str, span: Floats, noise: float, ring: bool = False) -> Floats:
             return np.abs(signed_terms(name, span, ring))
         case "lf":  # A short low-pass.
             return np.abs(now + last + span[:, :-LAG])
-        case "sd" | "dd" | "cm":
+        case "sd" | "dd":
             return spatial_terms(name, signed_terms("hf", span) / 2, lambda values: values / 2)
         case "squares":
             return np.square(now, dtype=np.float64)
@@ -50,7 +50,5 @@ def signed_terms(name: str, span: Floats, ring: bool = False) -> Floats:
 
 def spatial_terms(name: str, lanes: Floats, halve: Callable[[Floats], Floats]) -> Floats:
     """From each lane and the one or two before it. Halves keep a board's results within 16 bits."""
-    before = np.roll(lanes, 1, axis=0)
-    if name == "dd":
-        return np.abs(halve(lanes + np.roll(lanes, 2, axis=0)) - before)
-    return np.abs(lanes - before if name == "sd" else lanes + before)
+    outer = halve(lanes + np.roll(lanes, 2, axis=0)) if name == "dd" else lanes
+    return np.abs(outer - np.roll(lanes, 1, axis=0))

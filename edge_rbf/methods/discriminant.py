@@ -27,7 +27,8 @@ def covariances(neurons: Neurons, rule: Rule) -> Floats:
 class Discriminant:
     """Everything that prediction needs, worked out once for a state of the neurons."""
 
-    def __init__(self, neurons: Neurons, rule: Rule) -> None:
+    def __init__(self, neurons: Neurons, rule: Rule, shapes: Floats | None = None) -> None:
+        """`shapes` may give each neuron a fixed one, which acts on residuals that the shared shape has whitened."""
         used = neurons.used
         factors = np.linalg.cholesky(covariances(neurons, rule))
         maps = np.linalg.inv(factors).transpose(0, 2, 1)
@@ -39,7 +40,11 @@ class Discriminant:
         self.bias: Floats = -2.0 * rule.priors * np.log(counts)
         #: A centre of n samples is itself off, which adds an nth to the squared distance of its own class.
         self.leniency: Floats = np.where(counts < FEW_SAMPLES, counts / (counts + 1), 1)
-        self.own = bool(rule.own_prior)
+        self.own = bool(rule.own_prior) or shapes is not None
+        if shapes is not None:
+            maps = np.concatenate([maps[:1], maps[0] @ shapes.transpose(0, 2, 1)])
+        elif self.own:
+            self.bias += 2 * np.log(np.einsum("sii->si", factors[1:])).sum(axis=1)
         #: With own shapes, `points @ matrix + offset` is every neuron's whitened residual, side by side.
         #: Without, it is every neuron's cost, less a term that all of them share.
         self.matrix: Floats
@@ -47,7 +52,6 @@ class Discriminant:
         #: With own shapes, the maps and offsets as `own_costs` takes them.
         self.triangles: tuple[Floats, ...] = ()
         if self.own:
-            self.bias += 2 * np.log(np.einsum("sii->si", factors[1:])).sum(axis=1)
             self.matrix = np.hstack(list(maps[1:]))
             offsets = -np.einsum("ni,nij->nj", neurons.centres[:used], maps[1:])
             self.offset, dims = offsets.ravel(), len(rule.ridge)

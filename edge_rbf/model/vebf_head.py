@@ -18,6 +18,7 @@ from edge_rbf.model.projection import POINT_ONE
 
 EFFORT_STEP = 1.5  # Novelty forgives a contraction that is firmer by this factor,
 EFFORT_STEPS = 3  # this many times over.
+SHAPE_BITS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class VebfHead:
     memory: bytes
     #: True if a whole recalibration also learns which way the sensors drift.
     drifts: bool | None = None
+    #: Each trained class's shape as `fit_shapes` gives it, one under the other, in Q12. No lesson changes them.
+    shapes: Ints | None = None
 
     def __post_init__(self) -> None:
         require_within(self.ridge, MIN_RIDGE * COST_ONE, COST_ONE, "ridge", (self.dims,))
@@ -46,6 +49,11 @@ class VebfHead:
         require(
             3 <= self.own_prior <= 4096 if self.layout.own_covariances else self.own_prior == 0, "own prior"
         )
+        if self.shapes is not None:
+            rows = len(self.layout.trained_labels) * self.dims
+            require_within(self.shapes, -(2**15), 2**15 - 1, "shapes", (rows, self.dims))
+            require(not self.own_prior and not np.triu(self.shape_table, 1).any(), "shapes")
+            require(np.abs(self.shapes).sum(axis=1) < 2**17, "shapes")
         try:
             self.discriminant  # noqa: B018 - made now, so that a state which has no shapes is refused now
         except np.linalg.LinAlgError as error:
@@ -110,7 +118,21 @@ class VebfHead:
 
     @cached_property
     def discriminant(self) -> Discriminant:
-        return Discriminant(self.neurons(), self.rule)
+        shapes = None if self.shapes is None else self.shape_table[self.shape_rows] / 2**SHAPE_BITS
+        return Discriminant(self.neurons(), self.rule, shapes)
+
+    @cached_property
+    def shape_table(self) -> Ints:
+        """`[row, axis, axis]`: each trained class's shape, and then the sphere that a taught class has."""
+        assert self.shapes is not None
+        sphere = np.eye(self.dims, dtype=np.int64) << SHAPE_BITS
+        return np.vstack([self.shapes, sphere]).reshape(-1, self.dims, self.dims)
+
+    @cached_property
+    def shape_rows(self) -> Ints:
+        """Each neuron's row in that table."""
+        trained = self.record["name_index"][self.record["label"][: self.record["neurons"]]]
+        return np.array(np.minimum(trained, len(self.layout.trained_labels)), np.int64)
 
     @cached_property
     def effort_offsets(self) -> Floats:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge_rbf.arrays import Ints
+from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
+from edge_rbf.frontend.front import Front
+from edge_rbf.frontend.measures import SPATIAL
 from edge_rbf.limits import MAX_CLASSES, MAX_SLOTS
+from edge_rbf.methods.class_shapes import FEWEST_HOLDS, fit_shapes
 from edge_rbf.methods.cross_validation import Folds
 from edge_rbf.methods.lda import Axes, ClassScatter, FeatureSet
 from edge_rbf.methods.neurons import MIN_RIDGE
@@ -14,7 +17,7 @@ from edge_rbf.methods.vebf_search import OWN_PRIORS, SHRINKAGES, Settings, Space
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import MemoryLayout
 from edge_rbf.model.projection import POINT_ONE, Projection, room
-from edge_rbf.model.vebf_head import EFFORT_STEP, VebfHead
+from edge_rbf.model.vebf_head import EFFORT_STEP, SHAPE_BITS, VebfHead
 from edge_rbf.training.dataset import Dataset
 from edge_rbf.training.options import TrainOptions
 
@@ -27,6 +30,7 @@ _MOST_WEIGHTS = 2**19  # in a projection that `train` chooses, so that it fits a
 _LEAN_HANDICAP = 0.01  # The full set of EMG features is also the better at telling unknown gestures.
 _FEWEST_ALIKE = 4  # Fewer electrodes are seldom a band, and may well lie on muscles of their own.
 _MOST_FEATURES = 256  # for which a features x features matrix is cheap
+_MOST_SHAPED_DIMS = 16  # Trained shapes cost a board the classes times the square of this.
 
 
 def _feature_set(data: Dataset, index: int) -> FeatureSet:
@@ -73,6 +77,18 @@ def fit_axes(data: Dataset, rows: Ints, settings: Settings) -> Axes:
     return scatter.axes(settings.dims, settings.shrinkage)
 
 
+def _with_shapes(head: VebfHead, points: Floats, labels: Ints, stretches: Ints) -> VebfHead:
+    holds = np.array([len(np.unique(stretches[labels == label])) for label in range(len(head.labels))])
+    if holds.max() < FEWEST_HOLDS:
+        return head
+    winners = head.costs(points).argmin(axis=1)
+    # The start of a gesture is still rest, and must not stretch that gesture's shape over rest.
+    right = head.unit_labels[winners] == labels
+    residuals = points @ head.discriminant.whitening - head.discriminant.white_centres[winners]
+    shapes = fit_shapes(residuals[right], labels[right], holds).reshape(-1, head.dims)
+    return replace(head, shapes=np.round(shapes * 2**SHAPE_BITS).astype(np.int64))
+
+
 @dataclass(frozen=True)
 class VebfRecipe:
     settings: Settings
@@ -95,7 +111,7 @@ class VebfRecipe:
         effort = front.doubling() * data.traits.muscle * np.log2(EFFORT_STEP) @ projection.matrix
         # Overlapping windows say much the same thing, so a stream needs more of them to be convinced.
         streaming, drifts = front.streaming, data.traits.gas or not data.traits.timed
-        return projection, VebfHead(
+        head = VebfHead(
             layout,
             ridge=np.round(rule.ridge * COST_ONE).astype(np.int64),
             variance_floor=round(rule.variance_floor * COST_ONE),
@@ -108,6 +124,14 @@ class VebfRecipe:
             effort=np.clip(np.round(effort * POINT_ONE), -(2**14), 2**14 - 1).astype(np.int64),
             memory=layout.pack(neurons, data.names, list(range(len(data.names)))),
         )
+        if self._affords_shapes(front, data.channels, head.dims):
+            head = _with_shapes(head, projection(features), data.labels[rows], data.origin[rows])
+        return projection, head
+
+    def _affords_shapes(self, front: Front, channels: tuple[str, ...], dims: int) -> bool:
+        """They add a twentieth to the work of the full EMG features. Beside cheaper ones they are too dear."""
+        full = front.high_passed and not set(SPATIAL).isdisjoint(front.feature_names(channels)[0])
+        return full and not self.options.shape and dims <= _MOST_SHAPED_DIMS
 
     def _memory_layout(self, labels: tuple[str, ...], dims: int, neurons: int) -> MemoryLayout:
         spare = min(self.options.spare, MAX_CLASSES - len(labels))

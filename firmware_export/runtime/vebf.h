@@ -88,6 +88,31 @@ static inline uint8_t erbf_unit_label(const erbf_t *state, int unit) {
 #endif
 }
 
+#if ERBF_SHAPE_BITS
+/* The squared distance under the shape that the unit's class had in training. The last shape, a sphere, is for taught
+ * classes. Each is a lower triangle, in rows of even length whose weights sum to less than 2^17. */
+ERBF_SHARED int32_t erbf_shaped_distance(const erbf_t *state, int unit) {
+#if ERBF_LEARNS
+    const uint8_t trained = state->memory.name_index[state->memory.label[unit]];
+    const int16_t *weights = erbf_shapes[trained < ERBF_TRAINED_CLASSES ? trained : ERBF_TRAINED_CLASSES];
+#else
+    const int16_t *weights = erbf_shapes[erbf_rom_u8(erbf_fixed_shape + unit)];
+#endif
+    int16_t residual[ERBF_STRIDE] ERBF_ALIGNED;
+    uint32_t sum = 0, seen = 0; /* Each term is at most 2^28, so the sum cannot pass ERBF_FAR unseen. */
+    erbf_subtract(residual, state->head.white, ERBF_CACHE(state, white_centre)[unit], !ERBF_LEARNS);
+    ERBF_UNROLL_BY(16)
+    for (int i = 0; i < ERBF_DIMS; i++) {
+        const int length = i / 2 * 2 + 2;
+        const int32_t shaped =
+            erbf_clamp(erbf_dot(0, weights, true, residual, length) >> ERBF_SHAPE_BITS, ERBF_POINT_BITS);
+        seen |= sum += (uint32_t)(shaped * shaped);
+        weights += length;
+    }
+    return seen >= (uint32_t)ERBF_FAR ? ERBF_FAR : (int32_t)sum;
+}
+#endif
+
 ERBF_INLINE int32_t erbf_unit_cost(const erbf_t *state, int unit) {
 #if ERBF_OWN_PRIOR
     static const int16_t origin[ERBF_STRIDE] ERBF_ROM = {0};
@@ -95,6 +120,8 @@ ERBF_INLINE int32_t erbf_unit_cost(const erbf_t *state, int unit) {
     erbf_subtract(residual, ERBF_SEEN(state), ERBF_LEARNED(state, centre)[unit], !ERBF_LEARNS);
     erbf_whiten(ERBF_CACHE(state, gain)[1 + unit], ERBF_CACHE(state, mix)[1 + unit], residual, residual, ERBF_DIMS);
     int32_t cost = erbf_distance(residual, origin, true);
+#elif ERBF_SHAPE_BITS
+    int32_t cost = erbf_shaped_distance(state, unit);
 #else
     int32_t cost = erbf_distance(state->head.white, ERBF_CACHE(state, white_centre)[unit], !ERBF_LEARNS);
 #endif
@@ -112,7 +139,8 @@ static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     if (ERBF_ADAPTS) { /* Adapting picks among the classes, but must not make a stranger familiar. */
         erbf_whiten_shared(state, ERBF_FOLLOWED(state), white);
     }
-    int32_t novelty = ERBF_HAS_BIAS || ERBF_ADAPTS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
+    int32_t novelty =
+        ERBF_HAS_BIAS || ERBF_ADAPTS || ERBF_SHAPE_BITS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
 #if ERBF_EFFORT_STEPS
     if (novelty == ERBF_FAR) {
         return novelty;

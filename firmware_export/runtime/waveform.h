@@ -120,8 +120,9 @@ ERBF_INLINE void erbf_close_ring(erbf_front_t *front, int32_t first, int32_t las
 #define ERBF_ROWS (ERBF_HAS_SPATIAL ? 5 : 1)
 #define ERBF_ROW(lane) rows[((lane) < 2 ? (lane) : 2 + (lane) % 3) * ERBF_HAS_SPATIAL]
 
-/* At most ERBF_RUN samples. `volatile` stops the compiler from calling memset. */
-ERBF_INLINE void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
+/* At most ERBF_RUN samples. It stands apart, so that its rows are off the stack before a window is projected.
+ * `volatile` stops the compiler from calling memset. */
+ERBF_SHARED void erbf_front_add_run(erbf_front_t *front, const erbf_sample_t *frames, int count) {
     int32_t beside[ERBF_HAS_ND ? ERBF_EVEN_RUN : 2]; /* zeros at first, since the first lane has no neighbour */
     int16_t rows[ERBF_ROWS][ERBF_HAS_SPATIAL ? ERBF_EVEN_RUN : 2] ERBF_ALIGNED;
     for (int i = 0; ERBF_HAS_ND && i < count; i += 2) {
