@@ -74,6 +74,7 @@ def test_which_models_adapt():
         ({"features": "mav,wl"}, None),
         ({"features": "mav,wl", "adapt": True}, True),
         ({"adapt": False}, None),
+        ({"ring": True}, True),
         ({"classifier": "svm"}, None),
     ]:
         assert edge_rbf.train(takes, **options).adapts is adapts

@@ -33,7 +33,7 @@ Q15_CHAIN, MLP = 20_500, 6_500
 @cache
 def default_tables(rate, features=None):
     """8 channels and 7 classes, with counts so large that samples take 32 bits: the dearer case."""
-    recordings = simulate.emg(gestures=simulate.GESTURES, rate=rate, repetitions=2, seconds=1)
+    recordings = simulate.emg(gestures=simulate.GESTURES, rate=rate, repetitions=3, seconds=1)
     lowered = tables(
         edge_rbf.train([replace(r, frames=r.frames * 16) for r in recordings], features=features)
     )
@@ -60,7 +60,7 @@ def test_the_classifier_beats_an_mlp():
     assert header_work(default_tables(200), board("stm32f4")).classifier <= MLP / 3
 
 
-@pytest.mark.parametrize(("features", "flash", "ram"), [(None, 20_000, 4400), ("lean", 13_000, 2458)])
+@pytest.mark.parametrize(("features", "flash", "ram"), [(None, 19_000, 4096), ("lean", 13_000, 2458)])
 def test_flash_and_ram(features, flash, ram):
     lowered, target = default_tables(1000, features), board("stm32f4")
     learning, frozen = header_size(lowered, target), header_size(lowered, target, NO_LEARNING)

@@ -45,7 +45,7 @@ class Following(NamedTuple):
     slack: int = 3 * _FIT
     #: A mean fit above this shows a band that no longer reads as it did.
     poor_fit: int = 12 * _FIT
-    #: Up to this, a model that also adapts leaves an unturned band to that.
+    #: Above this, or turned, the band is displaced, and adapting starts from where following has moved a window.
     changed_fit: int = 18 * _FIT
 
     #: One gesture alone often fits its mirror image, the rarer way to wear a band. So that counts twice, and this more.

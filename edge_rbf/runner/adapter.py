@@ -22,10 +22,10 @@ class Adapter:
     def __init__(self, model: Model) -> None:
         head = model.learner()
         self._model = head.centres, head.unit_labels, min(model.threshold, rule.REACH)
-        #: Each class's shift, the batch's sum, and its class, its size, the hold's class and its length.
+        #: Each class's own shift, the shift of all, the batch's sum, and its class, its size, the hold's class and its length.
         self._state = (
             np.zeros((len(model.labels), head.dims), np.int64),
-            *(np.zeros(n, np.int64) for n in (head.dims, 4)),
+            *(np.zeros(n, np.int64) for n in (head.dims, head.dims, 4)),
         )
 
     def step(self, points: Ints, sound: Flags) -> Ints:
@@ -46,24 +46,25 @@ def _run(
     labels: Ints,
     reach: int,
     shifts: Ints,
+    common: Ints,
     total: Ints,
     counters: Ints,
 ) -> Ints:
     seen, dims = np.empty_like(points), len(total)
     batch_label, summed, hold_label, held = counters
     for window in range(len(points)):
-        nearest, least = 0, FAR
+        nearest, least, point = 0, FAR, seen[window]
+        for i in range(dims):
+            point[i] = clamp_point(points[window, i] - common[i])
         for neuron in range(len(centres)):
             distance = 0
             for i in range(dims):
-                distance += (
-                    clamp_point(points[window, i] - shifts[labels[neuron], i]) - centres[neuron, i]
-                ) ** 2
+                distance += (clamp_point(point[i] - shifts[labels[neuron], i]) - centres[neuron, i]) ** 2
             if distance < least:
                 nearest, least = neuron, distance
         label = labels[nearest]
         for i in range(dims):
-            seen[window, i] = clamp_point(points[window, i] - shifts[label, i])
+            point[i] = clamp_point(point[i] - shifts[label, i])
         if not sound[window] or least > reach:
             continue
         if label != batch_label or not summed:
@@ -71,23 +72,21 @@ def _run(
             for i in range(dims):
                 total[i] = 0
         for i in range(dims):
-            total[i] += seen[window, i] - centres[nearest, i]
+            total[i] += point[i] - centres[nearest, i]
         summed += 1
         if summed == rule.BATCH:
             held = held if label == hold_label else 0
             summed, hold_label = 0, label
             if held < rule.HOLD:
                 held += rule.BATCH
-                _move(shifts, label, total)
+                _move(shifts[label], common, total)
     counters[0], counters[1], counters[2], counters[3] = batch_label, summed, hold_label, held
     return seen
 
 
 @register_jitable
-def _move(shifts: Ints, label: int, total: Ints) -> None:
+def _move(own: Ints, common: Ints, total: Ints) -> None:
     for i in range(len(total)):
-        pull = total[i] - rule.BATCH // rule.PULL_BACK * shifts[label, i]
-        own = pull + (1 << rule.OWN_SHIFT - 1) >> rule.OWN_SHIFT
-        common = pull + (1 << rule.COMMON_SHIFT - 1) >> rule.COMMON_SHIFT
-        for other in range(len(shifts)):
-            shifts[other, i] = clamp_point(shifts[other, i] + common + (own if other == label else 0))
+        pull = total[i] - rule.BATCH // rule.PULL_BACK * (own[i] + common[i])
+        own[i] = clamp_point(own[i] + (pull + (1 << rule.OWN_SHIFT - 1) >> rule.OWN_SHIFT))
+        common[i] = clamp_point(common[i] + (pull + (1 << rule.COMMON_SHIFT - 1) >> rule.COMMON_SHIFT))

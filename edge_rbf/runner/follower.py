@@ -26,7 +26,7 @@ _FAR = 2**30
 _NONE = -1
 _IDLE, _PLACE, _MATCH, _SEARCH = range(4)
 _COUNTERS = (
-    "turn doubt wary held last changed "  # as in the runtime's erbf_cycle_t
+    "turn doubt wary displaced held last changed "  # as in the runtime's erbf_cycle_t
     "phase at waiting tried best_turn score best_score fit_sum weight_sum seen best_seen"
 )
 _Counters = np.dtype([(name, np.int64) for name in _COUNTERS.split()])
@@ -41,7 +41,6 @@ class _Model(NamedTuple):
     centres: Ints
     labels: Ints
     rest: int
-    adapts: bool
     threshold: int
     effort: Ints
     hold: int
@@ -81,7 +80,6 @@ class Follower:
             head.centres,
             head.unit_labels,
             model.rest,
-            bool(model.adapts),
             model.threshold,
             ring.effort,
             *(ring.hold, ring.hold_shift, ring.witnesses, ring.quiet),
@@ -97,17 +95,16 @@ class Follower:
     def turn(self) -> int:
         return int(self._counters["turn"][0])
 
-    def step(self, features: Ints, points: Ints, sound: Flags, faults: Ints) -> tuple[Ints, Ints]:
-        """For each window: how far to move its point, and SURE, WARY or IN_DOUBT.
+    def step(self, features: Ints, points: Ints, sound: Flags, faults: Ints) -> tuple[Ints, Ints, Flags]:
+        """For each window: how far to move its point; SURE, WARY or IN_DOUBT; and whether the band is displaced.
 
         It stops after a window that changes the turn, since the later points are then out of date.
         """
         moves, doubts = np.zeros(points.shape, np.int64), np.zeros(len(points), np.int64)
         features, points = np.ascontiguousarray(features), np.ascontiguousarray(points)
-        done = _follow(
-            self._model, self._tables, self._counters, features, points, sound, faults, moves, doubts
-        )
-        return moves[:done], doubts[:done]
+        found = moves, doubts, np.zeros(len(points), bool)
+        done = _follow(self._model, self._tables, self._counters, features, points, sound, faults, *found)
+        return moves[:done], doubts[:done], found[2][:done]
 
 
 @compiled()
@@ -121,6 +118,7 @@ def _follow(
     faults: Ints,
     moves: Ints,
     doubts: Ints,
+    displaced: Flags,
 ) -> int:
     state = counters[0]
     turn, scratch = state.turn, np.zeros(points.shape[1], np.int64)
@@ -137,6 +135,7 @@ def _follow(
             for _ in range(model.rule.steps - repairs):
                 _work(model, tables, state, scratch)
         doubts[row] = IN_DOUBT if state.doubt else WARY if state.wary else SURE
+        displaced[row] = state.displaced
         if state.turn != turn:
             return row + 1
     return len(points)
@@ -335,15 +334,14 @@ def _bid(model: _Model, tables: _Tables, state: Any) -> None:
 @register_jitable
 def _close_auction(model: _Model, tables: _Tables, state: Any) -> None:
     state.wary = state.fit_sum > model.rule.poor_fit * state.weight_sum
-    # On a band that has hardly changed, adapting does better alone.
-    needed = not model.adapts or state.turn != 0 or state.fit_sum > model.rule.changed_fit * state.weight_sum
+    state.displaced = state.turn != 0 or state.fit_sum > model.rule.changed_fit * state.weight_sum
     gestures = 0
     for holder in tables.holders:
         gestures += holder > 0
     for pattern in range(len(tables.neurons)):
         tables.neurons[pattern] = _NONE
     for neuron in range(len(tables.holders)):
-        if tables.holders[neuron] != _NONE and gestures >= model.witnesses and needed and not state.doubt:
+        if tables.holders[neuron] != _NONE and gestures >= model.witnesses and not state.doubt:
             tables.neurons[tables.holders[neuron]] = neuron
     state.phase, state.tried, state.at, state.score, state.seen = _SEARCH, 1, 1, 0, 0
     state.best_turn, state.best_score = (

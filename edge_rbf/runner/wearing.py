@@ -110,22 +110,27 @@ class Wearing:
         features, barred = self._repaired(features, faults)
         points = seen = arithmetic.project(model, features, self.turn)
         whole, turns = _whole(points * arithmetic.point_unit, POINT_BITS), np.full(len(points), self.turn)
-        doubt = np.full(len(points), SURE)
+        doubt, displaced = np.full(len(points), SURE), np.zeros(len(points), bool)
         if self._follower:
-            moves, doubt = self._follower.step(_whole(features, 16), whole, ~suspect & ~barred, faults)
+            moves, doubt, displaced = self._follower.step(
+                _whole(features, 16), whole, ~suspect & ~barred, faults
+            )
             done = len(moves)
             features, points, whole, turns = features[:done], points[:done], whole[:done], turns[:done]
             faults, suspect, barred = faults[:done], suspect[:done], barred[:done]
             moves = fixed.clamp(whole + moves, POINT_BITS) - whole
             turns[-1] = self.turn = self._follower.turn
-            if self._adapter:  # A band that sits well where it was is better served by adapting alone.
-                moves[(turns == model.turn) & (doubt == SURE)] = 0
             seen = points + (moves / arithmetic.point_unit).astype(points.dtype)
         followed = seen
         if self._adapter:
-            given = _whole(followed * arithmetic.point_unit, POINT_BITS)
-            moves = self._adapter.step(given, ~suspect & (faults == 0)) - given
-            seen = followed + (moves / arithmetic.point_unit).astype(points.dtype)
+            # A band that sits where it was is better served by adapting alone.
+            seen = np.where(displaced[:, None], followed, points)
+            given = _whole(seen * arithmetic.point_unit, POINT_BITS)
+            moves, whole_band = np.zeros_like(given), faults == 0
+            moves[whole_band] = (
+                self._adapter.step(given[whole_band], ~suspect[whole_band]) - given[whole_band]
+            )
+            seen += (moves / arithmetic.point_unit).astype(points.dtype)
         return _Followed(features, whole, followed, seen, faults, suspect, barred, doubt, turns)
 
     def _act(self, blocks: list[tuple[Actor, _Followed]]) -> Raw:

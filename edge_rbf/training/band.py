@@ -8,7 +8,6 @@ from edge_rbf.arrays import Floats, Ints
 from edge_rbf.errors import DataError
 from edge_rbf.fixed import Q16
 from edge_rbf.frontend.measures import MEASURES, Form
-from edge_rbf.frontend.presets import FULL_RATE
 from edge_rbf.frontend.sensors import SENSORS
 from edge_rbf.frontend.waveform import OCTAVE, WaveformFront
 from edge_rbf.model import electrodes, ring
@@ -39,7 +38,7 @@ _CEILING = 4  # octaves above the loudest in training. Full effort can be three 
 _REPAIR_NOISE = 0.1 * OCTAVE
 
 _STEADY_SECONDS = 0.8
-_SPARE_PATTERNS = 2
+_SPARE_PATTERNS = 1
 _QUIET_OCTAVES = 0.35
 _WITNESSES = 3  # One or two untaught gestures can look like known ones, turned.
 
@@ -82,11 +81,8 @@ def with_band(model: Model, features: Floats, labels: Ints, options: TrainOption
 
 
 def _adapts(model: Model, options: TrainOptions) -> bool:
-    """Where the front end is cheap, a ring's follower already doubles the work, and adapting would gain little."""
-    if not model.learns or not model.front.high_passed:
-        return False
-    crowded = bool(options.ring) and (model.rate or 0) < FULL_RATE
-    return not (options.names_features or crowded) if options.adapt is None else options.adapt
+    wanted = not options.names_features if options.adapt is None else options.adapt
+    return wanted and model.learns and model.front.high_passed
 
 
 def _rest_label(names: tuple[str, ...], levels: Floats) -> str:

@@ -136,8 +136,10 @@ class VebfRecipe:
     def _memory_layout(self, labels: tuple[str, ...], dims: int, neurons: int) -> MemoryLayout:
         spare = min(self.options.spare, MAX_CLASSES - len(labels))
         least = max(neurons, len(labels)) + spare
-        # By default each class can gain a second neuron, for a variant that is taught later.
-        slots = self.options.neurons or min(max(least, neurons + min(len(labels), 6)), MAX_SLOTS)
+        # By default each class can gain a second neuron, for a variant that is taught later. A ring has one
+        # pattern a class, so it could not follow those.
+        variants = 0 if self.options.ring else min(len(labels), 6)
+        slots = self.options.neurons or min(max(least, neurons + variants), MAX_SLOTS)
         if slots < least:
             raise DataError(
                 f"{neurons} neurons and {spare} spare classes need {least} slots, and there are {slots}.",

@@ -4,29 +4,25 @@
 #define ERBF_ROUNDED(value, shift) (((value) + (1 << ((shift) - 1))) >> (shift))
 
 /* Takes up a whole batch. Drift that one class shows is in part the drift of all. */
-ERBF_SHARED void erbf_move_shifts(erbf_adapter_t *adapter, int classes) {
-    int16_t own[ERBF_STRIDE] ERBF_ALIGNED, common[ERBF_STRIDE] ERBF_ALIGNED; /* negated */
-    for (int i = 0; i < ERBF_STRIDE; i++) {
-        const int32_t back =
-            (int32_t)adapter->shift[adapter->batch_label][i] * (ERBF_ADAPT_BATCH / ERBF_ADAPT_PULL_BACK);
-        const int32_t total = i < ERBF_DIMS ? adapter->total[i] - back : 0;
-        common[i] = (int16_t)-ERBF_ROUNDED(total, ERBF_ADAPT_COMMON_SHIFT);
-        own[i] = (int16_t)(common[i] - ERBF_ROUNDED(total, ERBF_ADAPT_OWN_SHIFT));
-    }
-    for (int label = 0; label < classes; label++) {
-        int16_t *shift = adapter->shift[label];
-        erbf_subtract(shift, shift, label == adapter->batch_label ? own : common, false);
+static inline void erbf_move_shifts(erbf_adapter_t *adapter) {
+    int16_t *own = adapter->shift[adapter->batch_label], *common = adapter->common;
+    for (int i = 0; i < ERBF_DIMS; i++) {
+        const int32_t pull =
+            adapter->total[i] - ((int32_t)own[i] + common[i]) * (ERBF_ADAPT_BATCH / ERBF_ADAPT_PULL_BACK);
+        own[i] = (int16_t)erbf_clamp(own[i] + ERBF_ROUNDED(pull, ERBF_ADAPT_OWN_SHIFT), ERBF_POINT_BITS);
+        common[i] = (int16_t)erbf_clamp(common[i] + ERBF_ROUNDED(pull, ERBF_ADAPT_COMMON_SHIFT), ERBF_POINT_BITS);
     }
 }
 
 /* Sets the point that the classifier sees. Only a sound window moves anything. */
-ERBF_SHARED void erbf_adapt(erbf_t *state, bool sound) {
+ERBF_SHARED void erbf_adapt(erbf_t *state, const int16_t *point, bool sound) {
     erbf_adapter_t *adapter = &state->adapter;
     int32_t least = ERBF_FAR;
     int nearest = 0;
+    erbf_subtract(adapter->point, point, adapter->common, false);
     for (int unit = 0, units = erbf_unit_count(state); unit < units; unit++) {
         int16_t moved[ERBF_STRIDE] ERBF_ALIGNED;
-        erbf_subtract(moved, ERBF_FOLLOWED(state), adapter->shift[erbf_unit_label(state, unit)], false);
+        erbf_subtract(moved, adapter->point, adapter->shift[erbf_unit_label(state, unit)], false);
         const int32_t distance = erbf_distance(moved, ERBF_LEARNED(state, centre)[unit], !ERBF_LEARNS);
         if (distance < least) {
             least = distance;
@@ -34,7 +30,7 @@ ERBF_SHARED void erbf_adapt(erbf_t *state, bool sound) {
         }
     }
     const uint8_t label = erbf_unit_label(state, nearest);
-    erbf_subtract(adapter->point, ERBF_FOLLOWED(state), adapter->shift[label], false);
+    erbf_subtract(adapter->point, adapter->point, adapter->shift[label], false);
     if (!sound || least > ERBF_ADAPT_REACH) {
         return;
     }
@@ -54,6 +50,6 @@ ERBF_SHARED void erbf_adapt(erbf_t *state, bool sound) {
     adapter->hold_label = label;
     if (adapter->held < ERBF_ADAPT_HOLD) {
         adapter->held += ERBF_ADAPT_BATCH;
-        erbf_move_shifts(adapter, erbf_class_count(state));
+        erbf_move_shifts(adapter);
     }
 }

@@ -85,28 +85,35 @@ ERBF_SHARED void erbf_project_window(erbf_t *state) {
 
 ERBF_SHARED void erbf_band_project(erbf_t *state) {
     erbf_project_window(state);
+    const int16_t *point = state->point;
+#if ERBF_HAS_FAULTS
+    const int bad = state->electrodes.bad;
+    const bool suspect = state->electrodes.suspect;
+#else
+    const int bad = 0;
+    const bool suspect = false;
+#endif
 #if ERBF_HAS_RING
     if (state->frozen) {
-        erbf_copy(state->follower.point, state->point, sizeof state->point);
+        erbf_copy_point(state->follower.point, point);
     } else {
-#if ERBF_HAS_FAULTS
-        erbf_follow(state, state->electrodes.bad);
-#else
-        erbf_follow(state, 0);
-#endif
+        erbf_follow(state, bad);
     }
-    /* A band that sits well where it was is better served by adapting alone. */
-    if (ERBF_ADAPTS && state->follower.cycle.turn == ERBF_LEARNED_TURN(state) && !state->follower.cycle.doubt &&
-        !state->follower.cycle.wary) {
-        erbf_copy(state->follower.point, state->point, sizeof state->point);
-    }
+    /* A band that sits where it was is better served by adapting alone. */
+    point = state->follower.cycle.displaced ? state->follower.point : point;
 #endif
-#if ERBF_ADAPTS && ERBF_HAS_FAULTS
-    erbf_adapt(state, !state->frozen && !state->electrodes.suspect && !state->electrodes.bad);
-#elif ERBF_ADAPTS
-    erbf_adapt(state, !state->frozen);
+#if ERBF_ADAPTS
+    if (bad || state->frozen) { /* A repair takes the time that adapting would. */
+        erbf_copy_point(state->adapter.point, point);
+    } else {
+        erbf_adapt(state, point, !suspect);
+    }
 #endif
     state->action.due = true;
+    /* Not every model needs these. */
+    (void)point;
+    (void)bad;
+    (void)suspect;
 }
 
 /* Counts a decision toward the action, once for each window. */

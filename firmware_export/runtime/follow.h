@@ -63,14 +63,13 @@ static inline int erbf_recognize(erbf_t *state) {
             }
         }
     }
-    int16_t offset[ERBF_STRIDE] ERBF_ALIGNED;
     if (nearest < 0) {
-        erbf_subtract(offset, state->point, state->point, false);
+        erbf_copy_point(follower->point, state->point);
     } else {
         neuron = follower->cycle.neuron[nearest] - 1;
-        erbf_subtract(offset, follower->points[nearest], ERBF_LEARNED(state, centre)[neuron], !ERBF_LEARNS);
+        erbf_subtract(follower->point, follower->points[nearest], ERBF_LEARNED(state, centre)[neuron], !ERBF_LEARNS);
+        erbf_subtract(follower->point, state->point, follower->point, false);
     }
-    erbf_subtract(follower->point, state->point, offset, false);
     return least <= ERBF_THRESHOLD ? erbf_unit_label(state, neuron) : ERBF_MAX_CLASSES;
 }
 
@@ -83,7 +82,7 @@ static inline void erbf_gather(erbf_t *state, const int16_t *features) {
     }
     if (!follower->cycle.held || erbf_difference(state->point, follower->anchor) > ERBF_FOLLOW_STEADY) {
         follower->cycle.held = 0;
-        erbf_copy(follower->anchor, state->point, sizeof state->point);
+        erbf_copy_point(follower->anchor, state->point);
     }
     const int kept = follower->cycle.held++ ? -1 : 0;
     ERBF_UNROLL_BY(8)
@@ -131,7 +130,7 @@ static inline void erbf_approach(int16_t *mean, const int16_t *sample, int lengt
 /* Merges a complete hold into its pattern. */
 static inline void erbf_absorb(erbf_follower_t *follower, bool resting) {
     erbf_cycle_t *cycle = &follower->cycle;
-    int16_t *mean = follower->hold, point[ERBF_STRIDE] ERBF_ALIGNED;
+    int16_t *mean = follower->hold, *point = follower->anchor; /* which the hold is done with */
     int32_t above_rest = 0;
     ERBF_UNROLL_BY(8)
     for (int i = 0; i < ERBF_FEATURES; i++) {
@@ -207,14 +206,13 @@ static inline void erbf_begin_turn(erbf_cycle_t *cycle) {
 static inline void erbf_close_auction(erbf_follower_t *follower, int neurons) {
     erbf_cycle_t *cycle = &follower->cycle;
     cycle->wary = cycle->fit_sum > ERBF_FOLLOW_POOR_FIT * cycle->weight_sum;
-    /* On a band that has hardly changed, adapting does better alone. */
-    const bool needed = !ERBF_ADAPTS || cycle->turn || cycle->fit_sum > ERBF_FOLLOW_CHANGED_FIT * cycle->weight_sum;
+    cycle->displaced = cycle->turn || cycle->fit_sum > ERBF_FOLLOW_CHANGED_FIT * cycle->weight_sum;
     int gestures = 0;
     for (int neuron = 0; neuron < neurons; neuron++) {
         gestures += follower->holder[neuron] > 1;
     }
     erbf_clear(cycle->neuron, sizeof cycle->neuron);
-    for (int neuron = 0; gestures >= ERBF_WITNESSES && needed && !cycle->doubt && neuron < neurons; neuron++) {
+    for (int neuron = 0; gestures >= ERBF_WITNESSES && !cycle->doubt && neuron < neurons; neuron++) {
         if (follower->holder[neuron]) {
             cycle->neuron[follower->holder[neuron] - 1] = (uint8_t)(neuron + 1);
         }
@@ -293,7 +291,7 @@ static inline void erbf_search(erbf_t *state, int rest) {
     erbf_cycle_t *cycle = &follower->cycle;
     const int pattern = cycle->at, beyond = cycle->turn + cycle->tried;
     const int turn = beyond < ERBF_TURNS ? beyond : beyond - ERBF_TURNS;
-    int16_t point[ERBF_STRIDE] ERBF_ALIGNED;
+    int16_t *point = state->head.white; /* free until the next prediction */
     int32_t distance;
     erbf_project_turned(follower->features[pattern], turn, point);
     const int label = erbf_unit_label(state, erbf_nearest_centre(state, point, &distance));

@@ -12,10 +12,8 @@ static inline int erbf_round_ring(int lane) {
 
 /* The lane of the band as worn that is the model's `lane`, for the whole electrodes of a turn. */
 static inline int erbf_source_lane(int turn, int span, int lane) {
-    if (turn < ERBF_UPRIGHT_TURNS) {
-        return erbf_round_ring(turn / ERBF_QUARTERS + lane);
-    }
-    return erbf_round_ring(span - 1 - erbf_round_ring((turn - ERBF_UPRIGHT_TURNS) / ERBF_QUARTERS + lane));
+    const int moved = erbf_round_ring((int)((unsigned)turn % ERBF_UPRIGHT_TURNS / ERBF_QUARTERS) + lane);
+    return turn < ERBF_UPRIGHT_TURNS ? moved : erbf_round_ring(span - 1 - moved);
 }
 
 /* From a bit for each channel of the band as worn, a bit for each of the model's. */
@@ -40,7 +38,7 @@ static inline int erbf_nearest_whole(int turn) {
 
 /* The features as they would be with the band back where it was trained. */
 ERBF_SHARED void erbf_turn_features(const int16_t *worn, int turn, int16_t *features) {
-    const int32_t part = turn % ERBF_QUARTERS;
+    const int32_t part = (int32_t)((unsigned)turn % ERBF_QUARTERS), half = erbf_opaque(ERBF_QUARTERS / 2);
     const unsigned step = turn < ERBF_UPRIGHT_TURNS ? 1u : ERBF_CHANNELS - 1u;
     features[ERBF_FEATURE_STRIDE - 1] = 0;
     for (int kind = 0; kind < ERBF_FEATURES / ERBF_CHANNELS; kind++) {
@@ -55,7 +53,7 @@ ERBF_SHARED void erbf_turn_features(const int16_t *worn, int turn, int16_t *feat
                 lane %= ERBF_CHANNELS;
             }
             const int32_t after = worn[lane];
-            features[i] = (int16_t)(before + (((after - before) * part + ERBF_QUARTERS / 2) >> 2));
+            features[i] = (int16_t)(before + (((after - before) * part + half) >> 2));
             before = after;
         }
         worn += ERBF_CHANNELS;

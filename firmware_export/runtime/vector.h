@@ -63,7 +63,15 @@ ERBF_INLINE int32_t erbf_distance(const int16_t *point, const int16_t *other, bo
 #endif
 }
 
-/* result = point - other, saturated so that it is a point again. `result` may be `point`. */
+/* `volatile` stops the compiler from calling memcpy. */
+ERBF_INLINE void erbf_copy_point(volatile int16_t *target, const int16_t *point) {
+    ERBF_UNROLL_BY(16)
+    for (int i = 0; i < ERBF_STRIDE; i++) {
+        target[i] = point[i];
+    }
+}
+
+/* result = point - other, saturated so that it is a point again. `result` may be either. */
 ERBF_INLINE void erbf_subtract(int16_t *result, const int16_t *point, const int16_t *other, bool rom) {
 #if ERBF_ARM_DSP
     (void)rom;

@@ -12,6 +12,7 @@ typedef struct {
     uint8_t last;             /* the pattern of the last gesture */
     bool changed;
     bool wary, doubt; /* the patterns fit poorly; and they fit another turn far better */
+    bool displaced;   /* it is turned, or fits too poorly to be left to adapting */
 } erbf_cycle_t;
 
 typedef struct {
