@@ -22,7 +22,8 @@ class Adapter:
     def __init__(self, model: Model) -> None:
         head = model.learner()
         self._model = head.centres, head.unit_labels, min(model.threshold, rule.REACH)
-        #: Each class's own shift, the shift of all, the batch's sum, and its class, its size, the hold's class and its length.
+        #: Each class's own shift, the shift of all, the batch's sum,
+        #: and then its class, its size, the hold's class and its length.
         self._state = (
             np.zeros((len(model.labels), head.dims), np.int64),
             *(np.zeros(n, np.int64) for n in (head.dims, head.dims, 4)),
