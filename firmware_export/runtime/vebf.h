@@ -88,7 +88,7 @@ static inline uint8_t erbf_unit_label(const erbf_t *state, int unit) {
 #endif
 }
 
-#if ERBF_SHAPE_BITS
+#if ERBF_SHAPED
 /* The squared distance under the shape that the unit's class had in training. The last shape, a sphere, is for taught
  * classes. Each is a lower triangle, in rows of even length whose weights sum to less than 2^17. */
 ERBF_SHARED int32_t erbf_shaped_distance(const erbf_t *state, int unit) {
@@ -120,7 +120,7 @@ ERBF_INLINE int32_t erbf_unit_cost(const erbf_t *state, int unit) {
     erbf_subtract(residual, ERBF_SEEN(state), ERBF_LEARNED(state, centre)[unit], !ERBF_LEARNS);
     erbf_whiten(ERBF_CACHE(state, gain)[1 + unit], ERBF_CACHE(state, mix)[1 + unit], residual, residual, ERBF_DIMS);
     int32_t cost = erbf_distance(residual, origin, true);
-#elif ERBF_SHAPE_BITS
+#elif ERBF_SHAPED
     int32_t cost = erbf_shaped_distance(state, unit);
 #else
     int32_t cost = erbf_distance(state->head.white, ERBF_CACHE(state, white_centre)[unit], !ERBF_LEARNS);
@@ -139,8 +139,7 @@ static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     if (ERBF_ADAPTS) { /* Adapting picks among the classes, but must not make a stranger familiar. */
         erbf_whiten_shared(state, ERBF_FOLLOWED(state), white);
     }
-    int32_t novelty =
-        ERBF_HAS_BIAS || ERBF_ADAPTS || ERBF_SHAPE_BITS ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
+    int32_t novelty = ERBF_HAS_BIAS || ERBF_ADAPTS || ERBF_SHAPED ? erbf_distance(white, centre, !ERBF_LEARNS) : cost;
 #if ERBF_EFFORT_STEPS
     if (novelty == ERBF_FAR) {
         return novelty;
