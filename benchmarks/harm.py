@@ -1,18 +1,19 @@
-"""What lessons do to the classes that they leave out: `python -m benchmarks.harm [gas] [new_gas] [fair] [effort]`.
+"""What lessons do to the other classes: `python -m benchmarks.harm [gas] [new_gas] [drinks] [fair] [effort]`.
 
-Harm is the rise, in points, of the share of those classes' samples that get another class's label.
+Harm is the rise, in points, of the share of the untaught classes' samples that get another class's label.
 """
 
 import logging
 import sys
 from collections import defaultdict
+from itertools import product
 
 import numpy as np
 
 import edge_rbf
 from benchmarks.accuracy import subjects
 from benchmarks.datasets import arrays, trials
-from benchmarks.markdown import table
+from benchmarks.markdown import percent_table, table
 from edge_rbf.errors import EdgeRbfError
 
 _MODES = {"plain": False, "recalibrating": True}
@@ -104,8 +105,10 @@ def gas_harms(starts, draws):
 
 
 def new_gas():
-    """Train on batch 1 without one gas, and teach it from 20 samples of each batch that has them."""
+    """Train on batch 1 without one gas, and teach it from 20 samples of each batch that has them. Then teach it from
+    fewer of batch 1, and count the right labels among the rest."""
     data, random, found = arrays("gas_drift"), np.random.default_rng(0), defaultdict(list)
+    right, draws = defaultdict(list), np.random.default_rng(1)
     x, y, batch = data["x"].astype(float), data["class_names"][data["y"]], data["batch"]
     for new in np.unique(y):
         known = (batch == 1) & (y != new)
@@ -115,6 +118,31 @@ def new_gas():
             test = batch == number
             harm = _harm(model, lesson, False, model.features(x[test]), y[test], [new])
             found["A new gas" + ", after a drift" * bool(number > 1)].append(harm)
+        for size, _ in product((5, 10, 20), range(10)):
+            own = draws.permutation(x[(batch == 1) & (y == new)])
+            taught = model.teach(edge_rbf.Recording(own[:size], new))
+            right[f"{size} samples"].append(
+                np.mean(taught.predict(edge_rbf.Recording(own[size:])).label == new)
+            )
+    _report(found)
+    percent_table(list(right), {"Its own label": [np.mean(shares) for shares in right.values()]})
+
+
+def drinks():
+    """Each full day alone: train on five sniffs a drink, and teach two more of one."""
+    data, found = arrays("enose_drinks"), defaultdict(list)
+    names = data["class_names"][data["y"]]
+
+    def sniffs(chosen):
+        return [edge_rbf.Recording(data["x"][i], str(names[i]), 1.0, source=str(i)) for i in np.ravel(chosen)]
+
+    for day, seed in product((1, 2), range(3)):
+        by_drink = [np.flatnonzero((data["session"] == day) & (names == name)) for name in np.unique(names)]
+        order = np.random.default_rng(seed).permuted(by_drink, axis=1)
+        model = edge_rbf.train(sniffs(order[:, :5]), sensor="enose")
+        test = _windows(model, sniffs(order[:, 5:]))
+        for own in order:
+            found["More of one drink"].append(_harm(model, sniffs(own[5:7]), False, *test, names[own[:1]]))
     _report(found)
 
 
@@ -180,7 +208,7 @@ def effort():
 
 def main(parts=()):
     logging.disable(logging.WARNING)
-    for part in (gas, new_gas, fair, effort):
+    for part in (gas, new_gas, drinks, fair, effort):
         if not parts or part.__name__ in parts:
             part()
 

@@ -10,6 +10,7 @@ import edge_rbf
 from benchmarks import harm
 from edge_rbf import Recording, simulate
 from edge_rbf.errors import ModelError
+from edge_rbf.model.model import NEVER_UNKNOWN
 from edge_rbf.runner import device
 from edge_rbf.runner.host import HostRunner
 from tests import models
@@ -139,6 +140,72 @@ def test_a_class_that_is_forgotten_and_taught_again_is_a_new_one(start):
     runner = start(array())
     runner.teach(gases("b", 12, drift=-4), forget=["b"])
     assert runner.model.labels == tuple("acdefb")
+
+
+def odour(name, count, seed):
+    """Sniffs whose concentration varies four times as much as in training."""
+    sniffs, doses = (
+        simulate.enose([name], count, seed=seed),
+        np.random.default_rng(seed).lognormal(0, 0.4, count),
+    )
+    _, affinity, slowness = simulate._gas_sensors(len(sniffs[0].channels), 0)
+    rise = 1 - np.exp(-np.maximum(np.arange(60) / 60 - 0.1, 0)[:, None] / slowness)
+    response = affinity[simulate.ODOURS.index(name)] * rise
+    return [
+        replace(r, frames=r.frames * np.exp((1 - dose) * response))
+        for r, dose in zip(sniffs, doses, strict=True)
+    ]
+
+
+@cache
+def four_odours():
+    return edge_rbf.train(simulate.enose(simulate.ODOURS[:4]), sensor="enose")
+
+
+@pytest.mark.parametrize("path", ["host", "header"])
+def test_a_new_odour_is_known_at_any_concentration_and_forgotten_whole(path):
+    runner = PATHS[path](four_odours())
+    runner.teach(odour("mint", 6, seed=1))
+    assert np.mean(runner.model.predict(odour("mint", 40, seed=2)).label == "mint") >= 0.85
+    assert runner.model.forget("mint").memory_bytes() == four_odours().memory_bytes()
+
+
+def test_every_back_end_holds_a_new_class_alike():
+    model = four_odours().teach(odour("mint", 6, seed=1))
+    sniffs = odour("mint", 12, seed=2) + simulate.enose(sniffs=2, age=0.15) + simulate.enose(sniffs=1, age=1)
+    exact, whole = model.predict(sniffs), edge_rbf.predict(model, sniffs, "int")
+    assert {"mint", ""} <= set(exact.label[exact.nearest == "mint"]) and np.all(whole.label == exact.label)
+    np.testing.assert_allclose(edge_rbf.predict(model, sniffs, "onnx").novelty, exact.novelty, rtol=0.01)
+    for learning in (True, False):
+        compiled = CModel(model, learning)
+        found = [compiled.raw(r.frames).novelty[0] for r in model.prepare(sniffs)]
+        np.testing.assert_array_equal(np.array(found) / 1024, whole.novelty)
+
+
+def scattered(names, count, drift, seed):
+    """Gases on 12 sensors, a few of whose samples stray so far that the threshold is wide."""
+    random = np.random.default_rng(seed)
+    centres = {name: 100 + np.eye(12)[0] * 9 * "abcd".index(name) + np.eye(12)[1] * drift for name in names}
+    return [
+        Recording(centres[n] + random.normal(size=(count, 12)) * random.lognormal(0, 0.6, (count, 1)), n)
+        for n in names
+    ]
+
+
+@both_modes
+def test_a_new_class_from_a_drifted_sensor_leaves_the_others_unknown(start, recalibrate):
+    runner = start(model := edge_rbf.train(scattered("abc", 150, 0, seed=0), sensor="table", shape="shared"))
+    runner.teach(scattered("d", 12, 40, seed=1), recalibrate)
+    others, own = scattered("c", 100, 40, seed=2), scattered("d", 100, 40, seed=2)
+    assert np.mean(runner.model.predict(others).label == "d") <= 0.1
+    assert np.mean(runner.model.predict(own).label == "d") >= 0.8
+    unlimited = replace(model, head=replace(model.head, new_widths=None)).with_memory(
+        runner.model.memory_bytes()
+    )
+    assert np.mean(unlimited.predict(others).label == "d") > 0.5
+
+    runner.teach(scattered("abcd", 12, 40, seed=3), recalibrate=True)
+    assert not runner.model.head.has_partners and runner.model.labels == tuple("abcd")
 
 
 @both_modes
@@ -323,6 +390,14 @@ def test_a_move_that_chance_explains_is_no_drift(start):
     start(edge_rbf.train(close("ab", 20, 0), sensor="table", shape="shared")).teach(close("a", 20, 1))
 
 
+@pytest.mark.parametrize("path", ["host", "header"])
+def test_a_model_whose_held_out_samples_scattered_widely_allows_more_for_chance(path):
+    wide, lesson = replace(array(), threshold=400 * 1024), gases("a", 10, drift=0.28)
+    assert_refused(PATHS[path](array()), "Still needed", lesson)
+    assert_refused(HostRunner(replace(array(), threshold=NEVER_UNKNOWN)), "Still needed", lesson)
+    PATHS[path](wide).teach(lesson)
+
+
 def test_with_no_copy_and_no_storage_a_refused_lesson_leaves_the_exported_model():
     compiled = CModel(array(), options=["-DERBF_KEEPS_COPY=0"])
     assert compiled.teach(gases("a", 5)).memory_bytes() != array().memory_bytes() and compiled.kept
@@ -355,6 +430,7 @@ def test_the_host_and_the_header_agree_on_random_lessons(name):
             random.lognormal(0, [0.01, 1][seed % 2], len(model.channels)),
         )
         lesson = changed([run for run in runs if run.label in given][:6], lambda f, g=gain: f * g)
+        lesson = changed(lesson, np.round) if model.front.sampling.raw else lesson  # as an ADC gives them
         host, recalibrate, kept = HostRunner(copying.model), random.random() < 0.5, []
         for runner in (host, copying, storing):
             try:

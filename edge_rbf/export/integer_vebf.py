@@ -1,4 +1,4 @@
-"""The runtime's covariance.h and vebf.h: prediction with a VEBF classifier, in a board's arithmetic."""
+"""The runtime's covariance.h, vebf.h and new_class.h: prediction with a VEBF classifier, in a board's arithmetic."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from edge_rbf.arrays import Ints
 from edge_rbf.fixed import Q16
 from edge_rbf.methods.harm import DRIFT_WEIGHT
 from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT
+from edge_rbf.methods.new_classes import REACH, STEEPNESS
 from edge_rbf.model.memory import joined
 from edge_rbf.model.projection import POINT_BITS
 from edge_rbf.model.vebf_head import EFFORT_STEPS, SHAPE_BITS, VebfHead
@@ -70,8 +71,29 @@ class IntegerVebf:
             fall = (2 * along - (2 * step + 1) * self.effort_size) % 2**32
             closing &= fall <= novelty
             novelty -= fall * closing
+        if (new := (self.head.partners[winners] != winners) & (novelty < FAR)).any():
+            novelty[new] = self._new_class_novelty(
+                fixed.clamp(white - centres, POINT_BITS)[new], winners[new]
+            )
         counts = self.counts[winners]
         return np.where((counts < FEW_SAMPLES) & (novelty < FAR), novelty - novelty // (counts + 1), novelty)
+
+    def _new_class_novelty(self, residuals: Ints, winners: Ints) -> Ints:
+        centres, labels = self.white_centres, self.head.unit_labels
+        products, furthest = residuals @ centres.T, np.zeros(len(residuals), np.int64)
+        for neuron, centre in enumerate(centres):
+            along, size = _along(products - products[:, neuron, None], centres - centre)
+            squares = fixed.exp2(2 * _log2(along) - _log2(size)) * (along != 0) * (labels != labels[neuron])
+            furthest = np.maximum(furthest, squares.max(axis=1))
+
+        ways = centres[self.head.partners[winners]] - centres[winners]
+        along, size = _along((residuals * ways).sum(axis=1), ways)
+        shares = np.sign(along) * np.minimum(fixed.exp2(14 * Q16 + _log2(along) - _log2(size)), REACH << 14)
+        across = fixed.clamp(residuals - ((ways * shares[:, None] + 2**13) >> 14), POINT_BITS)
+        from_line, from_neuron = distance(across, 0 * across), distance(residuals, 0 * residuals)
+        excess = np.clip(np.column_stack([from_line, furthest]) - self.head.widths, 0, 2**22)
+        result: Ints = (np.column_stack([from_line, from_neuron]) + STEEPNESS * excess).min(axis=1)
+        return np.minimum(result, FAR)
 
     def tables(self) -> tuple[dict[str, int], dict[str, Any], tuple[str, ...]]:
         """The constants and arrays for C, and the runtime parts that use them."""
@@ -91,7 +113,7 @@ class IntegerVebf:
             "shape_bits": SHAPE_BITS,
             "few_samples": FEW_SAMPLES,
             "ridge_sum": int(head.ridge.sum()),
-            "effort_steps": EFFORT_STEPS * bool(head.effort.any()),
+            "effort_steps": EFFORT_STEPS * head.muscle,
             **{
                 n: int(getattr(head, n))
                 for n in ("variance_floor", "own_prior", "priors", "young", "patience", "keep")
@@ -117,7 +139,17 @@ class IntegerVebf:
         if head.shapes is not None:
             rows = [even(head.shape_table[:, i, : i + 1]) for i in range(head.dims)]
             arrays |= {"shapes": np.hstack(rows), "fixed_shape": head.shape_rows.astype(np.uint8)}
-        return constants, arrays, ("covariance", "vebf", "names", "learn", "limits", "lesson")
+        new_class = ("new_class",) * (not head.muscle)
+        if not head.muscle:
+            constants |= {"line_reach": REACH, "line_width": head.widths[0], "neuron_width": head.widths[1]}
+            constants |= {"steepness": STEEPNESS, "has_partners": head.has_partners}
+        if head.has_partners:
+            arrays["fixed_partner"] = head.partners.astype(np.uint8)
+        return (
+            constants,
+            arrays,
+            ("names", "neurons", "covariance", *new_class, "vebf", "learn", "limits", "lesson"),
+        )
 
     def _shared_cost(self, white: Ints, neuron: int) -> Ints:
         head, centre = self.head, self.white_centres[neuron]
@@ -135,6 +167,16 @@ class IntegerVebf:
 def even(vectors: Ints) -> Any:
     """As the runtime's vectors are: int16, with a zero at the end if their length is odd."""
     return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, vectors.shape[-1] % 2)]).astype(np.int16)
+
+
+def _along(products: Ints, ways: Ints) -> tuple[Ints, Ints]:
+    """The products, which are 0 where the way is too long, and the ways' squared lengths."""
+    size = distance(ways, 0 * ways)
+    return products * (size < FAR), size
+
+
+def _log2(values: Ints) -> Ints:
+    return fixed.log2(np.maximum(np.abs(values), 1))
 
 
 def _divide(values: Any, divisor: int) -> Any:

@@ -13,7 +13,9 @@ from edge_rbf.methods.neurons import COVER, FAR, HEART, MAX_COUNT, Neurons, Rule
 SENSOR_LEEWAY = 1 / 1024
 #: A gesture is never made the same way twice, so it gets more; and this many times its move along the effort.
 MUSCLE_LEEWAY = 1 / 2
-EFFORT_LEEWAY = 8
+EFFORT_LEEWAY = 4
+#: The most that a wide threshold can excuse.
+THRESHOLD_LEEWAY = 1 / 16
 _ROUNDING = 2 / 32**2  # Any move may be off by a board's last bit, on each axis and at either end.
 #: How many samples a centre's move is worth.
 DRIFT_WEIGHT = 2
@@ -51,16 +53,20 @@ def expect_drift(before: Neurons, after: Neurons, recalibrated: Flags) -> None:
             add_residual(after, move)
 
 
-def moved_too_far(before: Neurons, after: Neurons, taught: Flags, left_out: Flags, effort: Floats) -> bool:
-    """Whether any neuron that is `taught` now endangers those that are `left_out`."""
+def moved_too_far(
+    before: Neurons, after: Neurons, taught: Flags, left_out: Flags, effort: Floats, threshold: float
+) -> bool:
+    """Whether any neuron that is `taught` now endangers those that are `left_out`. `threshold` is 0 for none."""
     for neuron in np.flatnonzero(taught).tolist():
         old = _old_self(before, after, neuron)
         start = before.centres[old]
         move = after.centres[neuron] - start
         room = min(((after.centres[left_out] - start) ** 2).sum(axis=1).min(), FAR)
-        # More samples move a mean by chance too. In training, each axis has a variance of 1.
-        chance = len(move) * (1 / before.counts[old] - 1 / after.counts[neuron])
-        allowed = max((MUSCLE_LEEWAY if effort.any() else SENSOR_LEEWAY) * room, HEART * chance)
+        # More samples move a mean by chance too. In training, each axis has a variance of 1. But a model of
+        # few samples fits them too well, and its threshold shows how much more widely new ones scatter.
+        share = 1 / before.counts[old] - 1 / after.counts[neuron]
+        chance = max(HEART * len(move) * share, min(threshold / 2 * share, THRESHOLD_LEEWAY * room))
+        allowed = max((MUSCLE_LEEWAY if effort.any() else SENSOR_LEEWAY) * room, chance)
         if effort.any():
             allowed += EFFORT_LEEWAY * (move @ effort) ** 2 / (effort @ effort)
         if move @ move > allowed + len(move) * _ROUNDING:

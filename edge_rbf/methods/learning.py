@@ -12,17 +12,25 @@ _State = tuple[Floats, Ints, Ints, Floats, Ints]
 
 
 def learn(
-    neurons: Neurons, rule: Rule, points: Floats, labels: Ints, misses: Ints, shaping: Flags | None = None
+    neurons: Neurons,
+    rule: Rule,
+    points: Floats,
+    labels: Ints,
+    misses: Ints,
+    shaping: Flags | None = None,
+    paired: Flags | None = None,
 ) -> None:
     """Learn each point in turn.
 
     `misses` counts, for each class, the samples in a row that no neuron covered. A class whose entry is
     STALE is replaced by its next sample. Only the classes in `shaping`, by default all, add to the shared covariance.
+    Those in `paired` get a second neuron as soon as there is a second sample and a free slot.
     """
     state = (neurons.centres, neurons.counts, neurons.labels, neurons.scatters, neurons.weights)
     settings = (float(rule.variance_floor), rule.ridge, rule.young, rule.patience)
     shaping = np.ones(len(misses), bool) if shaping is None else shaping
-    _learn(state, *settings, np.ascontiguousarray(points), labels, misses, shaping)
+    paired = np.zeros(len(misses), bool) if paired is None else paired
+    _learn(state, *settings, np.ascontiguousarray(points), labels, misses, shaping, paired)
 
 
 def add_residual(neurons: Neurons, residual: Floats) -> None:
@@ -43,6 +51,7 @@ def _learn(
     point_labels: Ints,
     misses: Ints,
     shaping: Flags,
+    paired: Flags,
 ) -> None:
     centres, counts, labels, scatters, weights = state
     dims, ridge_sum = centres.shape[1], ridge.sum()
@@ -70,7 +79,7 @@ def _learn(
                 if counts[neuron] < young:
                     continue
                 covered = True
-        if neuron < 0:
+        if neuron < 0 or (paired[label] and samples == counts[neuron] and used < len(counts)):
             used = _make_room(state, used, FAR, reach, residual)
         elif covered:
             misses[label] = 0

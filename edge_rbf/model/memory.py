@@ -12,7 +12,8 @@ from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.labels import is_label
 from edge_rbf.model.projection import POINT_ONE
 
-TAUGHT_NAME = 255
+#: In place of the index of a trained name. A taught class is new until a recalibration of every class.
+NEW_NAME, TAUGHT_NAME = 254, 255
 _MAX_TRACE = 2**30
 MAX_LEVEL_SHIFT = 2**25
 #: The runtime's erbf_amount_line_t.
@@ -90,14 +91,14 @@ class MemoryLayout:
         require((diagonal.sum(axis=1) <= _MAX_TRACE) & (record["weight"] < MAX_WEIGHT), "learned state")
         require(-MAX_LEVEL_SHIFT <= self.level_shift(record) < MAX_LEVEL_SHIFT, "learned state")
         indices = record["name_index"][:classes]
-        require((indices == TAUGHT_NAME) | (indices < len(self.trained_labels)), "learned state")
-        require(np.sum(indices == TAUGHT_NAME) <= np.sum(record["names"] == 0), "learned state")
+        require((indices >= NEW_NAME) | (indices < len(self.trained_labels)), "learned state")
+        require(np.sum(indices >= NEW_NAME) <= np.sum(record["names"] == 0), "learned state")
         return record
 
     def labels(self, record: Any) -> tuple[str, ...]:
         taught = iter(record["names"].tobytes().split(b"\0"))
         return tuple(
-            next(taught).decode("utf-8", "replace") if index == TAUGHT_NAME else self.trained_labels[index]
+            next(taught).decode("utf-8", "replace") if index >= NEW_NAME else self.trained_labels[index]
             for index in record["name_index"][: record["classes"]]
         )
 
@@ -140,9 +141,7 @@ class MemoryLayout:
         record["name_index"][: len(labels)] = name_index
         if self.ring:
             record["turn"] = turn
-        names = joined(
-            [label for label, index in zip(labels, name_index, strict=True) if index == TAUGHT_NAME]
-        )
+        names = joined([label for label, index in zip(labels, name_index, strict=True) if index >= NEW_NAME])
         record["names"][: len(names)] = list(names)
         return bytes(record.tobytes())
 

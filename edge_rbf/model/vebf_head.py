@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from edge_rbf.arrays import Floats, Ints
+from edge_rbf.arrays import Flags, Floats, Ints
 from edge_rbf.errors import ModelError
 from edge_rbf.limits import require, require_within
+from edge_rbf.methods import new_classes
 from edge_rbf.methods.discriminant import Discriminant
 from edge_rbf.methods.harm import expect_drift, keep_knowledge, moved_too_far
 from edge_rbf.methods.neurons import MIN_RIDGE, STALE, Neurons, Rule
 from edge_rbf.model.head import COST_ONE
-from edge_rbf.model.memory import AMOUNT_LINE, TAUGHT_NAME, MemoryLayout, joined
+from edge_rbf.model.memory import AMOUNT_LINE, NEW_NAME, TAUGHT_NAME, MemoryLayout, joined
 from edge_rbf.model.projection import POINT_ONE
 
 EFFORT_STEP = 1.5  # Novelty forgives a contraction that is firmer by this factor,
 EFFORT_STEPS = 3  # this many times over.
 SHAPE_BITS = 12
+_WIDEST = 2**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +42,13 @@ class VebfHead:
     drifts: bool | None = None
     #: Each trained class's shape as `fit_shapes` gives it, one under the other, in Q12. No lesson changes them.
     shapes: Ints | None = None
+    #: How far a sample of a new class may lie from its line, and from its neuron toward other classes.
+    new_widths: Ints | None = None
 
     def __post_init__(self) -> None:
         require_within(self.ridge, MIN_RIDGE * COST_ONE, COST_ONE, "ridge", (self.dims,))
         require_within(self.effort, -(2**14), 2**14 - 1, "effort", (self.dims,))
+        require_within(self.widths, 0, _WIDEST, "width of a new class", (2,))
         require(0 <= self.variance_floor <= COST_ONE and 1 <= self.keep < 4096, "learning rule")
         require(1 <= self.young <= 1024 and 1 <= self.patience <= 100, "learning rule")
         require(
@@ -54,6 +59,7 @@ class VebfHead:
             require_within(self.shapes, -(2**15), 2**15 - 1, "shapes", (rows, self.dims))
             require(not self.own_prior and not np.triu(self.shape_table, 1).any(), "shapes")
             require(np.abs(self.shapes).sum(axis=1) < 2**17, "shapes")
+        require(not (self.muscle and self.is_new.any()), "learned state")
         try:
             self.discriminant  # noqa: B018 - made now, so that a state which has no shapes is refused now
         except np.linalg.LinAlgError as error:
@@ -72,6 +78,10 @@ class VebfHead:
         return self.layout.dims
 
     @property
+    def muscle(self) -> bool:
+        return bool(self.effort.any())
+
+    @property
     def level_shift(self) -> int:
         return self.layout.level_shift(self.record)
 
@@ -83,6 +93,24 @@ class VebfHead:
     def centres(self) -> Ints:
         """`[neuron, axis]`, as a board has them."""
         return np.array(self.record["centre"][: len(self.unit_labels), : self.dims], np.int64)
+
+    @property
+    def is_new(self) -> Flags:
+        """For each class: whether it was taught, and there has been no recalibration of every class since."""
+        return np.asarray(self.record["name_index"][: len(self.labels)] == NEW_NAME)
+
+    @cached_property
+    def partners(self) -> Ints:
+        return new_classes.partners(self.centres, self.unit_labels, self.is_new[self.unit_labels])
+
+    @cached_property
+    def has_partners(self) -> bool:
+        return bool((self.partners != np.arange(len(self.partners))).any())
+
+    @property
+    def widths(self) -> Ints:
+        """A new class's. A model that was trained before they were stored sets no limit."""
+        return np.full(2, _WIDEST) if self.new_widths is None else self.new_widths
 
     @property
     def turn(self) -> int:
@@ -137,7 +165,7 @@ class VebfHead:
     @cached_property
     def effort_offsets(self) -> Floats:
         """The moves of a point that novelty forgives."""
-        return np.outer(np.arange(1, 1 + EFFORT_STEPS * self.effort.any()), self.effort / POINT_ONE)
+        return np.outer(np.arange(1, 1 + EFFORT_STEPS * self.muscle), self.effort / POINT_ONE)
 
     def neurons(self) -> Neurons:
         """A copy, in float."""
@@ -147,7 +175,18 @@ class VebfHead:
         return self.discriminant.costs(points)
 
     def novelty(self, points: Floats, winners: Ints) -> Floats:
-        return self.discriminant.novelty(points, winners, self.effort_offsets)
+        shapes = self.discriminant
+        novelty = shapes.novelty(points, winners, self.effort_offsets)
+        if self.has_partners:
+            new, centres = np.flatnonzero(self.partners[winners] != winners), shapes.white_centres
+            own = winners[new]
+            residuals, ways = (
+                points[new] @ shapes.whitening - centres[own],
+                centres[self.partners[own]] - centres[own],
+            )
+            found = new_classes.novelty(residuals, ways, centres, self.unit_labels, self.widths / COST_ONE)
+            novelty[new] = found * shapes.leniency[own]
+        return novelty
 
     def require_room(self, new_labels: tuple[str, ...]) -> None:
         labels, index = self._extended(new_labels)
@@ -157,13 +196,24 @@ class VebfHead:
                 f"classes and has {len(self.labels)}. Nothing was changed.",
                 "Forget a class (teach --forget), or train again with more --spare-classes.",
             )
-        needed = len(joined([label for label, i in zip(labels, index, strict=True) if i == TAUGHT_NAME]))
+        needed = len(joined([label for label, i in zip(labels, index, strict=True) if i >= NEW_NAME]))
         if needed > self.layout.name_bytes:
             raise ModelError(
                 f"There is no room for the names: those taught would take {needed} bytes of {self.layout.name_bytes}. "
                 "Nothing was changed.",
                 "Use a shorter label, or train again with more --spare-classes.",
             )
+
+    def spreads(self, points: Floats, winners: Ints) -> Floats:
+        """For training: what `with_widths` needs of held-out points."""
+        centres = self.discriminant.white_centres
+        return new_classes.spreads(
+            points @ self.discriminant.whitening - centres[winners], centres, self.unit_labels
+        )
+
+    def with_widths(self, spreads: Floats) -> "VebfHead":
+        widths = np.minimum(new_classes.fit_widths(spreads) * COST_ONE, _WIDEST)
+        return self if self.muscle else replace(self, new_widths=widths.astype(np.int64))
 
     def with_quiet_class(self, label: int, usual_level: int) -> "VebfHead":
         """For training: with room for the level of this class, which a recalibration then follows."""
@@ -185,21 +235,22 @@ class VebfHead:
             # Rest alone can be noisier and the gestures alone firmer. Only what both show is a change of gain.
             shift = np.median([0, levels[quiet].mean() if quiet.any() else shift, rise])
         # A taught class has no say in the shared covariance, so that to forget it takes back all that it did.
-        shaping = (np.array(index) != TAUGHT_NAME) | recalibrate
-        learn(neurons, self.rule, points, labels, np.full(len(names), STALE * recalibrate, np.int64), shaping)
+        shaping, paired = (np.array(index) < NEW_NAME) | recalibrate, np.array(index) == NEW_NAME
+        misses = np.full(len(names), STALE * recalibrate, np.int64)
+        learn(neurons, self.rule, points, labels, misses, shaping, paired)
         return replace(
             self, memory=self.layout.pack(neurons, names, index, self.turn, shift, self.amount_lines)
         )
 
     def settled(
-        self, before: "VebfHead", given: list[int], recalibrate: bool, rest: str | None = None
+        self, before: "VebfHead", given: list[int], recalibrate: bool, threshold: int, rest: str | None
     ) -> "VebfHead | None":
         """As it is to be kept after a lesson of the classes `given`. None if that would harm the others."""
         old, new, shift = before.neurons(), self.neurons(), self.level_shift
         known = (new.counts > 0) & np.isin(new.labels, before.unit_labels)
         taught = known & np.isin(new.labels, given)
         left_out = known & ~taught
-        partial, muscle = bool(left_out.any()), bool(self.effort.any())
+        partial, muscle = bool(left_out.any()), self.muscle
         if partial:
             new.share_covariance_of(old)
             shift = before.level_shift
@@ -218,11 +269,13 @@ class VebfHead:
             new.share_covariance_of(old)
         if recalibrate and self.drifts and not partial:
             expect_drift(old, new, taught)
-        if partial and moved_too_far(old, new, taught, left_out, self.effort / POINT_ONE):
+        held = taught & ~self.is_new[new.labels]  # A new class is narrow wherever it goes.
+        if partial and moved_too_far(old, new, held, left_out, self.effort / POINT_ONE, threshold / COST_ONE):
             return None
-        return replace(
-            self, memory=self.layout.pack(new, *self._extended(()), self.turn, shift, self.amount_lines)
-        )
+        names, index = self._extended(())
+        if recalibrate and not partial:
+            index = [TAUGHT_NAME if i == NEW_NAME else i for i in index]
+        return replace(self, memory=self.layout.pack(new, names, index, self.turn, shift, self.amount_lines))
 
     def without(self, label: int) -> "VebfHead":
         neurons = self.neurons()
@@ -245,4 +298,4 @@ class VebfHead:
 
     def _extended(self, new_labels: tuple[str, ...]) -> tuple[tuple[str, ...], list[int]]:
         index = self.record["name_index"][: len(self.labels)].tolist()
-        return self.labels + new_labels, index + [TAUGHT_NAME] * len(new_labels)
+        return self.labels + new_labels, index + [TAUGHT_NAME if self.muscle else NEW_NAME] * len(new_labels)

@@ -53,8 +53,9 @@ def settle(lesson: Lesson, draft: Model) -> Model:
     if not lesson.learned:
         return draft
     given = [lesson.labels.index(label) for label in lesson.learned]
-    rest = draft.action.rest if draft.action else None
-    if (head := draft.learner().settled(lesson.before.learner(), given, lesson.recalibrate, rest)) is None:
+    rest, threshold = draft.action.rest if draft.action else None, draft.threshold * draft.rejects
+    head = draft.learner().settled(lesson.before.learner(), given, lesson.recalibrate, threshold, rest)
+    if head is None:
         raise harmful(lesson)
     return replace(draft, head=head)
 

@@ -105,7 +105,7 @@ class VebfRecipe:
         projection = Projection.of(axes.matrix * shrink, axes.origin)
         ridge = np.maximum(axes.ridge * shrink**2, MIN_RIDGE)
         neurons, rule = fit_neurons(projection(features), data.labels[rows], ridge, self.settings)
-        layout = self._memory_layout(data.names, projection.dims, neurons.used)
+        layout = self._memory_layout(data.names, projection.dims, neurons.used, data.traits.muscle)
         neurons = neurons.select(np.arange(neurons.used), layout.slots, layout.own_covariances)
 
         effort = front.doubling() * data.traits.muscle * np.log2(EFFORT_STEP) @ projection.matrix
@@ -133,13 +133,13 @@ class VebfRecipe:
         full = front.high_passed and not set(SPATIAL).isdisjoint(front.feature_names(channels)[0])
         return full and not self.options.shape and dims <= _MOST_SHAPED_DIMS
 
-    def _memory_layout(self, labels: tuple[str, ...], dims: int, neurons: int) -> MemoryLayout:
+    def _memory_layout(self, labels: tuple[str, ...], dims: int, neurons: int, muscle: bool) -> MemoryLayout:
         spare = min(self.options.spare, MAX_CLASSES - len(labels))
         least = max(neurons, len(labels)) + spare
         # By default each class can gain a second neuron, for a variant that is taught later. A ring has one
-        # pattern a class, so it could not follow those.
+        # pattern a class, so it could not follow those. A new class takes two, unless it is a gesture.
         variants = 0 if self.options.ring else min(len(labels), 6)
-        slots = self.options.neurons or min(max(least, neurons + variants), MAX_SLOTS)
+        slots = self.options.neurons or min(max(least + spare * (not muscle), neurons + variants), MAX_SLOTS)
         if slots < least:
             raise DataError(
                 f"{neurons} neurons and {spare} spare classes need {least} slots, and there are {slots}.",

@@ -12,7 +12,7 @@ ERBF_SHARED int erbf_rest(const erbf_t *state) {
 #if ERBF_LEARNS
     const uint8_t *name = state->memory.names;
     for (int label = 0; label < state->memory.classes; label++) {
-        if (state->memory.name_index[label] == ERBF_TAUGHT_NAME) {
+        if (erbf_is_taught(&state->memory, label)) {
             for (int i = 0; name[i] == erbf_rom_u8(erbf_rest_name + i); i++) {
                 if (!name[i]) {
                     return label;

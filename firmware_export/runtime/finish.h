@@ -7,7 +7,8 @@
 /* A squared move may be 2^-this of the squared distance to the nearest class that is left out. A gesture is never made
  * the same way twice, so it gets more, and also 2^ERBF_EFFORT_LEEWAY times its squared move along the effort. */
 #define ERBF_LEEWAY (ERBF_EFFORT_STEPS ? 1 : 10)
-#define ERBF_EFFORT_LEEWAY 3
+#define ERBF_EFFORT_LEEWAY 2
+#define ERBF_THRESHOLD_LEEWAY 4            /* the most that a wide threshold can excuse */
 #define ERBF_LOST_BANK (ERBF_NO_BANK + 1u) /* a read has failed */
 
 /* Finds the memory from before the lesson. */
@@ -113,8 +114,16 @@ ERBF_SHARED bool erbf_moved_too_far(const erbf_t *state, int neuron, const int16
         }
     }
     /* More samples move a mean by chance too. In training, each axis has a variance of 1, in Q10. */
-    const int32_t heart = ERBF_HEART * ERBF_DIMS * 1024L, leeway = room >> ERBF_LEEWAY;
+    const int32_t heart = ERBF_HEART * ERBF_DIMS * 1024L;
     const int32_t chance = heart / (int32_t)had - heart / (int32_t)memory->count[neuron];
+    int32_t leeway = room >> ERBF_LEEWAY;
+#if ERBF_LEEWAY > ERBF_THRESHOLD_LEEWAY && ERBF_THRESHOLD < ERBF_FAR
+    /* But a model of few samples fits them too well, and its threshold shows how much more widely new ones scatter. */
+    const int32_t wide = ERBF_THRESHOLD / 2 / (int32_t)had - ERBF_THRESHOLD / 2 / (int32_t)memory->count[neuron];
+    if (wide > leeway) {
+        leeway = wide < room >> ERBF_THRESHOLD_LEEWAY ? wide : room >> ERBF_THRESHOLD_LEEWAY;
+    }
+#endif
     const int32_t excess = move - (chance > leeway ? chance : leeway) - 2 * ERBF_DIMS; /* less rounding */
 #if ERBF_EFFORT_STEPS
     /* Below ERBF_FAR, both vectors are shorter than 2^15, so their products fit. They wrap for no real effort. */
@@ -169,7 +178,7 @@ ERBF_SHARED bool erbf_settle(erbf_t *state, bool partial) {
                 votes -= own;
             }
         }
-        if (count && partial && erbf_moved_too_far(state, n, old, count)) {
+        if (count && partial && !erbf_is_new(memory, memory->label[n]) && erbf_moved_too_far(state, n, old, count)) {
             return false;
         }
     }
@@ -239,6 +248,11 @@ ERBF_PUBLIC_SHARED bool erbf_finish(erbf_t *state) {
         erbf_settle_level(state);
     }
 #endif
+    for (int label = 0; label < state->memory.classes && !partial && lesson->stage == ERBF_RECALIBRATING; label++) {
+        if (erbf_is_new(&state->memory, label)) {
+            state->memory.name_index[label] = ERBF_TAUGHT_NAME;
+        }
+    }
     const bool broken = erbf_broken_channel(state) >= 0;
 #if ERBF_DRIFT_WEIGHT
     if (!partial && lesson->stage == ERBF_RECALIBRATING) {

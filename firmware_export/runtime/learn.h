@@ -194,7 +194,9 @@ static inline void erbf_learn_point(erbf_t *state, int label, bool shaping) {
         }
     }
 
-    if (neuron < 0) {
+    /* A new class gets a second neuron as soon as there is a second sample and a free slot. */
+    if (neuron < 0 || (erbf_is_new(memory, label) && erbf_class_samples(memory, label) == memory->count[neuron] &&
+                       memory->neurons < ERBF_SLOTS)) {
         erbf_make_room(memory, ERBF_FAR, reach, residual); /* There are at least as many slots as classes. */
     } else if (covered) {
         *misses = 0;

@@ -94,7 +94,7 @@ ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
         }
     }
     /* A taught class has no say in the shared covariance, so that to forget it takes back all that it did. */
-    const bool shaping = recalibrating || memory->name_index[label] != ERBF_TAUGHT_NAME;
+    const bool shaping = recalibrating || !erbf_is_taught(memory, label);
     lesson->reshaped = lesson->reshaped || shaping;
     erbf_learn_point(state, label, shaping);
 #if ERBF_FOLLOWS_LEVEL
@@ -156,7 +156,7 @@ ERBF_PUBLIC_SHARED int erbf_add_class(erbf_t *state, const char *name) {
     }
     erbf_open_lesson(state);
     erbf_copy(memory->names + at, name, (size_t)size);
-    memory->name_index[memory->classes] = ERBF_TAUGHT_NAME;
+    memory->name_index[memory->classes] = ERBF_NEW_NAME;
     return memory->classes++;
 }
 
@@ -257,7 +257,7 @@ static inline bool erbf_memory_valid(const erbf_memory_t *memory) {
 #endif
     int unread = 0; /* taught names that must still be found */
     for (int label = 0; label < memory->classes; label++) {
-        if (memory->name_index[label] == ERBF_TAUGHT_NAME) {
+        if (erbf_is_taught(memory, label)) {
             unread++;
         } else if (memory->name_index[label] >= ERBF_TRAINED_CLASSES) {
             return false;

@@ -1,6 +1,8 @@
 /* Class names, in UTF-8. Trained names stay in flash; taught ones are part of the learned memory. */
 
 #define ERBF_TAUGHT_NAME 255
+/* A taught class is new until a recalibration of every class. A gesture never is. */
+#define ERBF_NEW_NAME (ERBF_EFFORT_STEPS ? ERBF_TAUGHT_NAME : 254)
 
 ERBF_PUBLIC int erbf_class_count(const erbf_t *state) {
 #if ERBF_LEARNS
@@ -24,11 +26,19 @@ static inline const uint8_t *erbf_skip_names(const uint8_t *name, bool rom, int 
 }
 
 #if ERBF_LEARNS
+ERBF_INLINE bool erbf_is_taught(const erbf_memory_t *memory, int label) {
+    return memory->name_index[label] >= ERBF_NEW_NAME;
+}
+
+ERBF_INLINE bool erbf_is_new(const erbf_memory_t *memory, int label) {
+    return !ERBF_EFFORT_STEPS && memory->name_index[label] == ERBF_NEW_NAME;
+}
+
 /* Where the taught name of `label` starts, or would start, in the memory's names. */
 ERBF_SHARED int erbf_taught_name_at(const erbf_memory_t *memory, int label) {
     int before = 0;
     while (label--) {
-        before += memory->name_index[label] == ERBF_TAUGHT_NAME;
+        before += erbf_is_taught(memory, label);
     }
     return (int)(erbf_skip_names(memory->names, false, before) - memory->names);
 }
@@ -37,7 +47,7 @@ ERBF_SHARED int erbf_taught_name_at(const erbf_memory_t *memory, int label) {
 static inline const uint8_t *erbf_find_name(const erbf_t *state, int label, bool *rom) {
 #if ERBF_LEARNS
     const erbf_memory_t *memory = &state->memory;
-    *rom = memory->name_index[label] != ERBF_TAUGHT_NAME;
+    *rom = !erbf_is_taught(memory, label);
     if (*rom) {
         return erbf_skip_names(erbf_trained_names, true, memory->name_index[label]);
     }

@@ -3,15 +3,6 @@
 
 #define ERBF_LN2 710 /* in Q10 */
 
-/* Where prediction finds its numbers: in RAM, or in flash if the model cannot change. */
-#if ERBF_LEARNS
-#define ERBF_CACHE(state, name) ((state)->head.name)
-#define ERBF_LEARNED(state, name) ((state)->memory.name)
-#else
-#define ERBF_CACHE(state, name) erbf_fixed_##name
-#define ERBF_LEARNED(state, name) erbf_fixed_##name
-#endif
-
 /* The point to classify. Lessons learn the one that neither following nor adapting has moved. */
 #if ERBF_HAS_RING
 #define ERBF_FOLLOWED(state) ((state)->follower.point)
@@ -68,24 +59,6 @@ ERBF_INLINE void erbf_head_refresh(erbf_t *state) {
 
 static inline void erbf_head_prepare(erbf_t *state) {
     erbf_whiten_shared(state, ERBF_SEEN(state), state->head.white);
-}
-
-static inline int erbf_unit_count(const erbf_t *state) {
-#if ERBF_LEARNS
-    return state->memory.neurons;
-#else
-    (void)state;
-    return ERBF_NEURONS;
-#endif
-}
-
-static inline uint8_t erbf_unit_label(const erbf_t *state, int unit) {
-#if ERBF_LEARNS
-    return state->memory.label[unit];
-#else
-    (void)state;
-    return erbf_rom_u8(erbf_fixed_label + unit);
-#endif
 }
 
 #if ERBF_SHAPED
@@ -153,6 +126,11 @@ static inline int32_t erbf_unit_novelty(erbf_t *state, int unit, int32_t cost) {
     for (int step = 0; step < ERBF_EFFORT_STEPS && fall <= (uint32_t)novelty; step++) {
         novelty -= (int32_t)fall;
         fall -= 2 * step_squared;
+    }
+#elif ERBF_LEARNS || ERBF_HAS_PARTNERS
+    const int partner = erbf_partner(state, unit);
+    if (partner != unit && novelty < ERBF_FAR) {
+        novelty = erbf_new_class_novelty(state, unit, partner);
     }
 #endif
     /* A centre of n samples is itself off, which adds an nth to the squared distance of its own class. */

@@ -37,7 +37,7 @@ typedef struct {
 #if ERBF_HAS_RING
     uint8_t turn; /* how the band sat at the last lesson */
 #endif
-    uint8_t name_index[ERBF_MAX_CLASSES]; /* into the trained names, or ERBF_TAUGHT_NAME */
+    uint8_t name_index[ERBF_MAX_CLASSES]; /* into the trained names, ERBF_TAUGHT_NAME or ERBF_NEW_NAME */
     uint8_t names[ERBF_NAME_BYTES];       /* the taught names in class order, each ending in 0 */
 } erbf_memory_t;
 
