@@ -21,7 +21,7 @@ static void link_print_line(const char *text) {
     port_write('\n');
 }
 
-static erbf_sample_t link_clamp(int32_t value) {
+ERBF_SHARED erbf_sample_t link_clamp(int32_t value) {
 #if ERBF_SAMPLE_BYTES == 2
     value = value > LINK_SAMPLE_MAX ? LINK_SAMPLE_MAX : value < LINK_SAMPLE_MIN ? LINK_SAMPLE_MIN : value;
 #endif
@@ -53,7 +53,7 @@ static void link_put_decision(erbf_link_t *link, uint8_t *out) {
 #endif
 }
 
-static void link_skip_gap(erbf_link_t *link) {
+ERBF_SHARED void link_skip_gap(erbf_link_t *link) {
     erbf_skip_gap(&link->model);
     link->filled = 0;
 }
@@ -72,11 +72,7 @@ static void link_learn_window(erbf_link_t *link) {
 #else
         const bool learned = erbf_learn(&link->model, link->label);
 #endif
-        if (learned) {
-            link->learned++;
-        } else {
-            link->refused++;
-        }
+        ++*(learned ? &link->learned : &link->refused);
     }
 #else
     (void)link;
@@ -84,8 +80,8 @@ static void link_learn_window(erbf_link_t *link) {
 }
 
 /* Takes samples until they end or the reply is full, and answers with how many it took. */
-static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) {
-    if (size < 2u || in[0] < 1u || in[0] > 4u || (size - 2u) % in[0]) {
+static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, link_size_t size) {
+    if (size < 2u || in[0] < 1u || in[0] > 4u || (link_size_t)(size - 2u) % in[0]) {
         return LINK_BAD_REQUEST;
     }
     if (link->mode != LINK_FED || link->lesson == LINK_PUSHING) {
@@ -93,10 +89,11 @@ static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) 
     }
     const uint8_t width = in[0];
     const bool decide = in[1] != 0;
-    uint16_t taken = 0;
-    link_answer(link, 0, 2);
-    for (uint16_t at = 2; at < size && link_has_room(link, LINK_DECISION_BYTES); at = (uint16_t)(at + width)) {
-        link->frame[link->filled++] = link_clamp(link_get_signed(in + at, width));
+    const uint8_t *const end = in + size;
+    link_size_t taken = 0;
+    link->reply_size = LINK_HEAD_BYTES + 2u;
+    for (in += 2; in < end && link_has_room(link, LINK_DECISION_BYTES); in += width) {
+        link->frame[link->filled++] = link_clamp(link_get_signed(in, width));
         taken++;
         if (link->filled < ERBF_CHANNELS) {
             continue;
@@ -106,7 +103,7 @@ static uint8_t link_frames(erbf_link_t *link, const uint8_t *in, uint16_t size) 
             if (decide) {
                 link->decision = erbf_predict(&link->model);
                 link_put_decision(link, link->reply + link->reply_size);
-                link->reply_size = (uint16_t)(link->reply_size + LINK_DECISION_BYTES);
+                link->reply_size = (link_size_t)(link->reply_size + LINK_DECISION_BYTES);
             }
             link_learn_window(link);
         }
@@ -125,7 +122,7 @@ static void link_clear_level(erbf_link_t *link, uint16_t channel) {
 }
 
 /* Each channel's extremes since it was last asked for, from one channel on and as many as fit. */
-static uint8_t link_levels(erbf_link_t *link, const uint8_t *in, uint16_t size) {
+static uint8_t link_levels(erbf_link_t *link, const uint8_t *in, link_size_t size) {
     if (size != 1u) {
         return LINK_BAD_REQUEST;
     }

@@ -34,9 +34,9 @@ static bool link_erase_bank(void *context, uint8_t bank) {
 }
 
 static bool link_write_bank(void *context, uint8_t bank, uint32_t offset, const void *data, uint32_t size) {
-    for (uint32_t at = 0; at < size; at += ERBF_PROGRAM_BYTES) {
+    for (size_t at = 0; at < (size_t)size; at += ERBF_PROGRAM_BYTES) {
         link_keep_sensing(context);
-        if (!port_bank_write(bank, offset + at, (const uint8_t *)data + at, ERBF_PROGRAM_BYTES)) {
+        if (!port_bank_write(bank, (uint32_t)((size_t)offset + at), (const uint8_t *)data + at, ERBF_PROGRAM_BYTES)) {
             return false;
         }
     }
@@ -45,8 +45,8 @@ static bool link_write_bank(void *context, uint8_t bank, uint32_t offset, const 
 
 static bool link_read_bank(void *context, uint8_t bank, uint32_t offset, void *data, uint32_t size) {
     link_keep_sensing(context);
-    for (uint32_t at = 0; at < size; at += 4u) {
-        if (!link_saves() || !port_bank_read(bank, offset + at, (uint8_t *)data + at, 4u)) {
+    for (size_t at = 0; at < (size_t)size; at += 4u) {
+        if (!link_saves() || !port_bank_read(bank, (uint32_t)((size_t)offset + at), (uint8_t *)data + at, 4u)) {
             return false;
         }
     }
@@ -87,6 +87,11 @@ static uint8_t link_save(erbf_link_t *link) {
     return saved ? LINK_OK : LINK_STORAGE_FAILED;
 }
 
+ERBF_SHARED void link_answer_counts(erbf_link_t *link) {
+    link_answer(link, link->learned, 4);
+    link_answer(link, link->refused, 4);
+}
+
 static uint8_t link_finish(erbf_link_t *link) {
     if (link->lesson == LINK_PUSHING && (link->learned != ERBF_MEMORY_BYTES || !erbf_adopt(&link->model))) {
         link_abort_lesson(link);
@@ -99,24 +104,23 @@ static uint8_t link_finish(erbf_link_t *link) {
     if (!kept) {
         return LINK_REFUSED;
     }
-    link_answer(link, link->learned, 4);
-    link_answer(link, link->refused, 4);
+    link_answer_counts(link);
     return link_save(link);
 }
 
 /* The next bytes of a pushed memory. */
-static uint8_t link_write_memory(erbf_link_t *link, const uint8_t *in, uint16_t size) {
-    if (size > ERBF_MEMORY_BYTES - link->learned) {
+static uint8_t link_write_memory(erbf_link_t *link, const uint8_t *in, link_size_t size) {
+    const size_t written = (size_t)link->learned;
+    if (size > ERBF_MEMORY_BYTES - written) {
         return LINK_BAD_REQUEST;
     }
-    for (uint16_t i = 0; i < size; i++) {
-        ((uint8_t *)&link->model.memory)[link->learned++] = in[i];
-    }
+    erbf_copy((uint8_t *)&link->model.memory + written, in, size);
+    link->learned = (uint32_t)(written + size);
     return LINK_OK;
 }
 
 /* A command that only a lesson of teaching takes. */
-static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in, uint16_t size) {
+static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in, link_size_t size) {
     if (command == LINK_ADD_CLASS) {
         if (size < 2u || in[size - 1u]) {
             return LINK_BAD_REQUEST;
@@ -144,8 +148,7 @@ static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in,
         if (label != ERBF_UNKNOWN) { /* so that no window holds frames from before the class began */
             link_skip_gap(link);
         }
-        link_answer(link, link->learned, 4);
-        link_answer(link, link->refused, 4);
+        link_answer_counts(link);
 #if LINK_SENSES
         link_answer(link, link->frames, 4);
 #else
@@ -157,7 +160,7 @@ static uint8_t link_teach(erbf_link_t *link, uint8_t command, const uint8_t *in,
     return label != ERBF_UNKNOWN && erbf_forget(&link->model, label) ? LINK_OK : LINK_REFUSED;
 }
 
-static uint8_t link_begin(erbf_link_t *link, const uint8_t *in, uint16_t size) {
+static uint8_t link_begin(erbf_link_t *link, const uint8_t *in, link_size_t size) {
     enum { TEACH, RECALIBRATE, PUSH };
     if (size != 1u || in[0] > PUSH) {
         return LINK_BAD_REQUEST;
@@ -192,7 +195,7 @@ static uint8_t link_undo(erbf_link_t *link) {
     return status == ERBF_STORE_OK ? LINK_OK : status == ERBF_STORE_FAILED ? LINK_STORAGE_FAILED : LINK_REFUSED;
 }
 
-static uint8_t link_lesson(erbf_link_t *link, uint8_t command, const uint8_t *in, uint16_t size) {
+static uint8_t link_lesson(erbf_link_t *link, uint8_t command, const uint8_t *in, link_size_t size) {
     const bool between = link->lesson == LINK_NO_LESSON;
     switch (command) {
     case LINK_BEGIN:

@@ -58,15 +58,7 @@ static uint8_t *link_put(uint8_t *out, uint32_t value, uint8_t size) {
     return out;
 }
 
-static uint32_t link_get(const uint8_t *in, uint8_t size) {
-    uint32_t value = 0;
-    while (size--) {
-        value = value << 8 | in[size];
-    }
-    return value;
-}
-
-static int32_t link_get_signed(const uint8_t *in, uint8_t size) {
+ERBF_SHARED int32_t link_get_signed(const uint8_t *in, uint8_t size) {
     int32_t value = (int8_t)in[--size];
     while (size--) {
         value = value * 256 + in[size];
@@ -74,8 +66,12 @@ static int32_t link_get_signed(const uint8_t *in, uint8_t size) {
     return value;
 }
 
+static uint32_t link_get(const uint8_t *in, uint8_t size) {
+    return (uint32_t)link_get_signed(in, size);
+}
+
 /* Sends `size` bytes. The CRC is put behind them, so `packet` must have room for it. */
-static void link_send(uint8_t *packet, uint16_t size) {
+static void link_send(uint8_t *packet, link_size_t size) {
     const uint8_t *end = link_put(packet + size, erbf_crc32(0, packet, size), LINK_CRC_BYTES);
     port_write(0); /* parts this packet from any text or noise before it */
     for (;;) {
@@ -97,7 +93,7 @@ static void link_send(uint8_t *packet, uint16_t size) {
     port_write(0);
 }
 
-static void link_keep(erbf_inbox_t *inbox, uint8_t byte) {
+ERBF_SHARED void link_keep(erbf_inbox_t *inbox, uint8_t byte) {
     if (inbox->size < LINK_REQUEST_BYTES) {
         inbox->bytes[inbox->size++] = byte;
     } else {
@@ -120,7 +116,7 @@ static int link_receive(erbf_inbox_t *inbox, uint8_t byte) {
         inbox->zero_follows = inbox->run < LINK_LONGEST_RUN;
         return 0;
     }
-    const uint16_t size = inbox->size;
+    const link_size_t size = inbox->size;
     const bool whole = !inbox->run && !inbox->too_long && size >= LINK_HEAD_BYTES + LINK_CRC_BYTES;
     inbox->size = 0;
     inbox->run = 0;
@@ -129,16 +125,16 @@ static int link_receive(erbf_inbox_t *inbox, uint8_t byte) {
     if (!whole) {
         return size ? -1 : 0;
     }
-    const uint16_t body = (uint16_t)(size - LINK_CRC_BYTES);
+    const link_size_t body = (link_size_t)(size - LINK_CRC_BYTES);
     return erbf_crc32(0, inbox->bytes, body) == link_get(inbox->bytes + body, LINK_CRC_BYTES) ? (int)body : -1;
 }
 
 /* Adds a field to the reply. */
 static void link_answer(erbf_link_t *link, uint32_t value, uint8_t size) {
     link_put(link->reply + link->reply_size, value, size);
-    link->reply_size = (uint16_t)(link->reply_size + size);
+    link->reply_size = (link_size_t)(link->reply_size + size);
 }
 
 static bool link_has_room(const erbf_link_t *link, uint8_t size) {
-    return link->reply_size + size + LINK_CRC_BYTES <= LINK_REPLY_BYTES;
+    return link->reply_size <= LINK_REPLY_BYTES - LINK_CRC_BYTES - size;
 }

@@ -28,7 +28,7 @@ static void link_leave_session(erbf_link_t *link) {
 }
 
 /* Opens a session. Within one it changes nothing, and only tells how things stand. */
-static uint8_t link_hello(erbf_link_t *link, const uint8_t *in, uint16_t size) {
+static uint8_t link_hello(erbf_link_t *link, const uint8_t *in, link_size_t size) {
     enum { LEARNS = 1, SAVES = 2, SENSES = 4, IDLE = 8 };
     if (size < 4u) {
         return LINK_BAD_REQUEST;
@@ -54,12 +54,11 @@ static uint8_t link_hello(erbf_link_t *link, const uint8_t *in, uint16_t size) {
         abilities |= IDLE;
     }
     link_answer(link, session, 4);
-    link_answer(link, LINK_VERSION, 1);
-    link_answer(link, abilities, 1);
-    link_answer(link, link->mode, 1);
-    link_answer(link, link->lesson, 1);
-    link_answer(link, LINK_REQUEST_BYTES, 2);
-    link_answer(link, LINK_REPLY_BYTES, 2);
+    link->reply[link->reply_size++] = LINK_VERSION;
+    link->reply[link->reply_size++] = abilities;
+    link->reply[link->reply_size++] = link->mode;
+    link->reply[link->reply_size++] = link->lesson;
+    link_answer(link, LINK_REQUEST_BYTES | (uint32_t)LINK_REPLY_BYTES << 16, 4);
     link_answer(link, ERBF_FINGERPRINT, 4);
     link_answer(link, ERBF_FACTORY_CRC, 4);
     link_answer(link, memory_crc, 4);
@@ -68,7 +67,7 @@ static uint8_t link_hello(erbf_link_t *link, const uint8_t *in, uint16_t size) {
 }
 
 /* Bytes of a region from an offset on: as many as were asked for, are left and fit. */
-static uint8_t link_read(erbf_link_t *link, const uint8_t *in, uint16_t size) {
+static uint8_t link_read(erbf_link_t *link, const uint8_t *in, link_size_t size) {
     const uint8_t *region;
     uint32_t end;
     if (size != 7u) {
@@ -105,7 +104,7 @@ static uint8_t link_read(erbf_link_t *link, const uint8_t *in, uint16_t size) {
 }
 
 /* Chooses whose frames the model gets. The front end starts afresh if asked, or if they are new to it. */
-static uint8_t link_choose_source(erbf_link_t *link, const uint8_t *in, uint16_t size) {
+static uint8_t link_choose_source(erbf_link_t *link, const uint8_t *in, link_size_t size) {
     enum { FRESH = 1, FROZEN = 2 };
     if (size != 2u || in[0] < LINK_QUIET || in[0] > LINK_FED) {
         return LINK_BAD_REQUEST;
@@ -129,7 +128,7 @@ static uint8_t link_choose_source(erbf_link_t *link, const uint8_t *in, uint16_t
     return LINK_OK;
 }
 
-static uint8_t link_obey(erbf_link_t *link, uint8_t command, const uint8_t *in, uint16_t size) {
+static uint8_t link_obey(erbf_link_t *link, uint8_t command, const uint8_t *in, link_size_t size) {
     if (command == LINK_HELLO) {
         return link_hello(link, in, size);
     }
@@ -170,7 +169,7 @@ static uint8_t link_obey(erbf_link_t *link, uint8_t command, const uint8_t *in, 
     }
 }
 
-static void link_serve(erbf_link_t *link, uint16_t size) {
+static void link_serve(erbf_link_t *link, link_size_t size) {
     const uint8_t command = link->request.bytes[0];
     const uint8_t sequence = link->request.bytes[1];
     if (command >= LINK_OK) {
@@ -180,7 +179,7 @@ static void link_serve(erbf_link_t *link, uint16_t size) {
     if (command == LINK_HELLO || link->mode == LINK_ALONE || sequence != link->reply[1]) {
         link->reply_size = LINK_HEAD_BYTES;
         link->reply[0] =
-            link_obey(link, command, link->request.bytes + LINK_HEAD_BYTES, (uint16_t)(size - LINK_HEAD_BYTES));
+            link_obey(link, command, link->request.bytes + LINK_HEAD_BYTES, (link_size_t)(size - LINK_HEAD_BYTES));
         link->reply[1] = sequence;
     }
     link_send(link->reply, link->reply_size);
@@ -197,7 +196,7 @@ static void link_listen(erbf_link_t *link) {
         size = link_receive(&link->request, (uint8_t)byte);
     }
     if (size > 0) {
-        link_serve(link, (uint16_t)size);
+        link_serve(link, (link_size_t)size);
     } else if (size < 0 && link->mode != LINK_ALONE) {
         uint8_t complaint[LINK_HEAD_BYTES + LINK_CRC_BYTES] = {LINK_DAMAGED};
         link_send(complaint, LINK_HEAD_BYTES);

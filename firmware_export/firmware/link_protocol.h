@@ -35,22 +35,26 @@ extern "C" {
 /* A model with no rate has no clock to sample by. */
 #define LINK_SENSES (ERBF_PERIOD_US > 0 && ERBF_CHANNELS <= 255)
 
+#if LINK_REQUEST_BYTES < 256 && LINK_REPLY_BYTES < 256
+typedef uint8_t link_size_t;
+#else
+typedef uint16_t link_size_t;
+#endif
+
 typedef struct {
     uint8_t bytes[LINK_REQUEST_BYTES];
-    uint16_t size;
+    link_size_t size;
     uint8_t run;       /* bytes left in this COBS block */
     bool zero_follows; /* this block stands for a zero, unless it is the last */
     bool too_long;
 } erbf_inbox_t;
 
+/* `model` and `decision` are yours to read between polls. The rest is private. */
 typedef struct {
-    /* These two are yours to read between polls. The rest is private. */
-    erbf_t model;
+    /* The small fields come first, where an AVR reaches them with one instruction. */
     int decision; /* the latest class, or ERBF_UNKNOWN */
-
-    erbf_inbox_t request;
-    uint8_t reply[LINK_REPLY_BYTES]; /* kept, for a request that comes again */
-    uint16_t reply_size;
+    link_size_t reply_size;
+    uint16_t filled; /* samples of `frame`, which may span packets */
     uint32_t session;
     uint8_t mode;
     uint8_t lesson;
@@ -58,14 +62,11 @@ typedef struct {
     bool by_hand; /* the host has started a sniff of the sensor */
 #endif
 
-    erbf_sample_t frame[ERBF_CHANNELS]; /* a frame from the host may span packets */
-    uint16_t filled;
-
 #if ERBF_LEARNS
+    bool saving;
     int label;        /* what windows are learned as, or ERBF_UNKNOWN */
     uint32_t learned; /* windows in this lesson, or bytes of a pushed memory */
     uint32_t refused;
-    bool saving;
 #ifdef ERBF_AMOUNT_DECIMALS
     int32_t amount; /* of the windows that are being learned */
 #endif
@@ -80,6 +81,11 @@ typedef struct {
     erbf_sample_t low[ERBF_CHANNELS];
     erbf_sample_t high[ERBF_CHANNELS];
 #endif
+
+    erbf_sample_t frame[ERBF_CHANNELS];
+    erbf_inbox_t request;
+    uint8_t reply[LINK_REPLY_BYTES]; /* kept, for a request that comes again */
+    erbf_t model;
 } erbf_link_t;
 
 /* Loads what was saved, starts the sensor if there is one, and prints a line of greeting. */
