@@ -33,6 +33,6 @@ def uno_recordings(seed=0, gestures=simulate.GESTURES[:6]):
 
 
 @cache
-def uno_model(faults=True):
+def uno_model():
     """With set sizes, since a search takes longer, and would leave no RAM for a sketch."""
-    return train(uno_recordings(), dims=7, spare_classes=2, neurons=9, features="mav,wl", faults=faults)
+    return train(uno_recordings(), dims=7, spare_classes=2, neurons=9, features="mav,wl")

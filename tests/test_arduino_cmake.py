@@ -1,6 +1,7 @@
 """The Arduino library and the CMake folder, built by those tools and run where they can be."""
 
 import io
+import os
 import shutil
 import subprocess
 import zipfile
@@ -56,8 +57,8 @@ def compile_sketch(tmp_path_factory):
     return compile_one
 
 
-def lines_from(image, count, replay):
-    with Emulator(image, replay=replay) as emulator, serial.Serial(emulator.port, timeout=20) as port:
+def lines_from(image, count, replay, seconds=20):
+    with Emulator(image, replay=replay) as emulator, serial.Serial(emulator.port, timeout=seconds) as port:
         return [port.readline().decode().strip() for _ in range(count)]
 
 
@@ -141,10 +142,11 @@ def test_the_button_teaches_a_new_class_that_outlasts_a_power_cut(compile_sketch
 @needs_arduino
 @pytest.mark.parametrize("name", ["uno", "mega"])
 def test_serial_link_speaks_the_protocol_and_saves(compile_sketch, name):
-    model = uno_model(faults=name != "uno")  # Beside the Arduino core, an Uno has no flash for that stage.
-    with Emulator(compile_sketch(model, "serial_link", name)) as emulator:
+    model = uno_model()
+    with Emulator(image := compile_sketch(model, "serial_link", name)) as emulator:
         with edge_rbf.connect(emulator.port, model) as device:
             device.teach(uno_recordings(1, ("pinch",))[:1])
+        assert image.ram_bytes + emulator.usage().stack_bytes < board(name).ram_bytes
         emulator.power_cycle()
         with edge_rbf.connect(emulator.port, model) as device:
             assert "pinch" in device.labels
@@ -159,17 +161,21 @@ def test_the_sketches_compile_for_a_sniff_in_floating_point_units(compile_sketch
 
 @needs_arduino
 def test_an_uno_finds_sniffs_through_a_read_that_blocks_for_many_periods(compile_sketch):
+    """EDGE_RBF_READ_MS=11000 makes it a BME688's heater cycle, and then takes nine minutes."""
+    read_ms = int(os.environ.get("EDGE_RBF_READ_MS", "60"))
+
     def counts(recording):
-        return replace(recording, frames=np.round(60 * np.log(recording.frames)), rate=1000.0)
+        return replace(recording, frames=np.round(60 * np.log(recording.frames)), rate=60_000 / read_ms)
 
     model = edge_rbf.train(map(counts, simulate.enose(frames=20)), sensor="enose")
     log = np.vstack([counts(r).frames for r in simulate.enose(["tea", "mint"], sniffs=1, frames=20, seed=1)])
     log = np.vstack([log[:20], log[[20] * 4], log[20:], log[[-1] * 2]])
     expected = [label or "?" for label in edge_rbf.predict(model, edge_rbf.Recording(log), "int").label]
     slow = lambda text: text.replace(  # noqa: E731
-        "return hand_read_pin", "delay(channel ? 0 : 60);\n    return hand_read_pin"
+        "return hand_read_pin", f"delay(channel ? 0 : {read_ms});\n    return hand_read_pin"
     )
-    assert lines_from(compile_sketch(model, "classify", "uno", slow), 2, log.astype(int)) == expected
+    image = compile_sketch(model, "classify", "uno", slow)
+    assert lines_from(image, 2, log.astype(int), 20 + read_ms / 10) == expected
 
 
 @needs_arduino

@@ -174,8 +174,8 @@ static void link_report_decision(erbf_link_t *link) {
 }
 
 /* Moves the sensor's oldest frame into link->frame, unless the host's frames have the model.
- * Returns what port_sensor_read did. */
-static uint8_t link_read_sensor(erbf_link_t *link) {
+ * Returns what port_sensor_read did. Inlined, its counts would stay on the stack while the model works. */
+ERBF_SHARED uint8_t link_read_sensor(erbf_link_t *link) {
     int32_t counts[ERBF_CHANNELS];
     const uint8_t got = link->sensing ? port_sensor_read(counts) : 0;
     for (uint16_t c = 0; got && link->mode != LINK_FED && c < ERBF_CHANNELS; c++) {

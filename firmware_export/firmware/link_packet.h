@@ -66,6 +66,7 @@ ERBF_SHARED int32_t link_get_signed(const uint8_t *in, uint8_t size) {
     return value;
 }
 
+/* Of a field narrower than four bytes, the caller keeps only that width. */
 static uint32_t link_get(const uint8_t *in, uint8_t size) {
     return (uint32_t)link_get_signed(in, size);
 }

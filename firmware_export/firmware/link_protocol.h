@@ -35,6 +35,7 @@ extern "C" {
 /* A model with no rate has no clock to sample by. */
 #define LINK_SENSES (ERBF_PERIOD_US > 0 && ERBF_CHANNELS <= 255)
 
+/* The size of a packet, or of a part of one. */
 #if LINK_REQUEST_BYTES < 256 && LINK_REPLY_BYTES < 256
 typedef uint8_t link_size_t;
 #else

@@ -55,14 +55,14 @@ ERBF_INLINE void erbf_invert(erbf_inverse_t *inverse, int32_t divisor) {
     inverse->factor = (int16_t)((65536UL << inverse->shift) / (uint32_t)divisor);
 }
 
-ERBF_INLINE int32_t erbf_divide(int32_t value, const erbf_inverse_t *inverse) {
+ERBF_INLINE_IF_ROOM int32_t erbf_divide(int32_t value, const erbf_inverse_t *inverse) {
     return erbf_scale(value, inverse->factor) >> inverse->shift;
 }
 
 /* One entry of a covariance, before anything is added to its diagonal. At most 2^29.
  * `weights` are the inverses of the shared covariance's weight and of this one's, each with its prior. */
-ERBF_INLINE int32_t erbf_covariance_entry(const erbf_memory_t *memory, int covariance, int at,
-                                          const erbf_inverse_t *weights) {
+ERBF_INLINE_IF_ROOM int32_t erbf_covariance_entry(const erbf_memory_t *memory, int covariance, int at,
+                                                  const erbf_inverse_t *weights) {
     const int32_t shared = erbf_divide(memory->scatter[0][at], weights);
     if (!ERBF_OWN_PRIOR || !covariance) {
         return shared;

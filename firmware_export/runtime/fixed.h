@@ -27,7 +27,7 @@ ERBF_INLINE uint32_t erbf_abs(int32_t value) {
 }
 
 /* value * factor / 2^16, rounded down. Split in halves, neither product needs more than 32 bits. */
-ERBF_INLINE int32_t erbf_scale(int32_t value, int16_t factor) {
+ERBF_INLINE_IF_ROOM int32_t erbf_scale(int32_t value, int16_t factor) {
 #if ERBF_ARM_DSP
     int32_t product;
     __asm__("smulwb %0, %1, %2" : "=r"(product) : "r"(value), "r"(factor));

@@ -42,6 +42,13 @@
 #define ERBF_RARELY(condition) (condition)
 #endif
 
+/* An Arduino core builds for an AVR without the flags that save flash, and needs some of that flash itself. */
+#if defined(__AVR__) && defined(ARDUINO)
+#define ERBF_INLINE_IF_ROOM ERBF_SHARED
+#else
+#define ERBF_INLINE_IF_ROOM ERBF_INLINE
+#endif
+
 #if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && defined(__ARMEL__)
 #define ERBF_ARM_DSP 1
 #else

@@ -86,7 +86,7 @@ typedef struct {
 } erbf_survey_t;
 
 /* Looks at both banks. `scratch` is the caller's, since stack is short on small chips. */
-ERBF_INLINE void erbf_survey(const erbf_storage_t *storage, erbf_survey_t *survey, erbf_record_t *scratch) {
+ERBF_INLINE_IF_ROOM void erbf_survey(const erbf_storage_t *storage, erbf_survey_t *survey, erbf_record_t *scratch) {
     survey->lesson = 0;
     survey->newest = ERBF_NO_BANK;
     survey->worst = ERBF_STORE_OK;

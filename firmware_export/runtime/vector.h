@@ -40,7 +40,7 @@ ERBF_INLINE int32_t erbf_dot(int32_t sum, const int16_t *weights, bool rom, cons
 }
 
 /* The squared distance between two points, or ERBF_FAR if that is less. */
-ERBF_INLINE int32_t erbf_distance(const int16_t *point, const int16_t *other, bool rom) {
+ERBF_INLINE_IF_ROOM int32_t erbf_distance(const int16_t *point, const int16_t *other, bool rom) {
 #if ERBF_ARM_DSP
     uint32_t low = 0, high = 0;
     (void)rom;

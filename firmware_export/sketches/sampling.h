@@ -144,7 +144,10 @@ template <typename Sample, typename Read> static inline uint8_t erbf_next_frame(
         return kind;
     }
 #endif
-    static uint32_t next = micros();
+    static uint32_t next;
+    static bool begun; /* Had `next` an initializer, the compiler would take eight bytes for this. */
+    next = begun ? next : micros();
+    begun = true;
     const uint8_t due = erbf_frame_due(next);
     for (uint16_t channel = 0; due && channel < ERBF_CHANNELS; channel++) {
         frame[channel] = read((uint8_t)channel);
