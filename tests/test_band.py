@@ -220,6 +220,16 @@ def test_a_bad_channel_is_named_done_without_and_taken_back(kind, channel):
     assert np.mean((found.label == found.truth)[bad & (found.truth != "")]) > 0.9
 
 
+def test_a_channel_that_goes_wrong_again_is_trusted_later():
+    stream = wearing(4)
+    for first in (2, 8, 14):
+        stream = break_channel(stream, 4, "flat", first, first + 3)
+    found = edge_rbf.predict(model(), stream, "int")
+    assert set(found.faults[(found.time > 6.5) & (found.time < 8)]) == {""}
+    assert set(found.faults[(found.time > 9) & (found.time < 26)]) == {"ch5"}
+    assert set(found.faults[found.time > 29]) == {""}
+
+
 def test_frozen_names_a_bad_channel_but_does_not_repair_it_or_act():
     stream = break_channel(wearing(), 2, "flat")
     frozen, graph = edge_rbf.predict(model(), stream, frozen=True), edge_rbf.predict(model(), stream, "onnx")
@@ -328,8 +338,8 @@ def test_a_long_time_of_one_gesture_known_or_not_changes_nothing(gesture):
 
 
 def troubled(channels):
-    """Turned and flipped, with one, two and then three bad channels."""
-    stream = reversed_band(wearing(5, turn=1.25, channels=channels))
+    """Turned and flipped, with one, two and then three bad channels, of which the first was bad before."""
+    stream = break_channel(reversed_band(wearing(5, turn=1.25, channels=channels)), 0, "flat", 36, 37)
     for channel, kind, first, stop in ((0, "flat", 40, 60), (2, "noise", 50, 65), (3, "hum", 55, 58)):
         stream = break_channel(stream, channel, kind, first, stop)
     return stream

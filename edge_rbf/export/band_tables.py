@@ -11,7 +11,7 @@ from edge_rbf.model.memory import joined
 from edge_rbf.model.model import Model
 
 _ACTION = ("bar", "cap", "enough", "hold", "release", "persist")
-_FAULT = ("first", "flat", "ceiling", "below", "above", "above_neighbours", "patience")
+_FAULT = ("first", "flat", "ceiling", "below", "above", "above_neighbours", "patience", "probation")
 
 
 def band_tables(model: Model) -> tuple[dict[str, Any], dict[str, Any], tuple[str, ...]]:

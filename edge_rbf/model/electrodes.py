@@ -22,6 +22,9 @@ MARK_SHIFT = 7  # A board remembers a bad channel's level in a byte, in eighths 
 LOUD_BELOW_CEILING = 3 * OCTAVE
 _CHANGED = 8  # by which that level must move before the channel is trusted again
 _FLAT_HASTE = 4  # A flat channel is plain to see, but the filters take long to fall silent.
+#: A channel that goes wrong again must look right for this many times as long. Contacts come and go, and so does
+#: what the filter leaves of clipped hum.
+_RELAPSE = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,11 @@ class Electrodes:
         require_within(self.bias, -(2**30), 2**30, "repair", (self.bias.size,))
         require_within(self.weights, -32767, 32767, "repair", (self.bias.size, self.usual.size))
         require(np.abs(self.weights).sum(axis=1) < 2**15, "repair")  # so that no sum passes 31 bits
+
+    @property
+    def probation(self) -> int:
+        """How many decisions in a row it takes to take back a channel for the second time."""
+        return min(self.patience * _RELAPSE, 250)
 
     def require_fits(self, spans: tuple[int, ...], channels: int) -> None:
         features = len(spans) * channels
@@ -121,8 +129,9 @@ class FaultFinder:
 
     def __init__(self, electrodes: Electrodes, channels: int) -> None:
         self._electrodes = electrodes
-        #: For each channel: whether it is named, the count for or against it, and its level when it last looked wrong.
-        self._states = [(False, 0, 0)] * channels
+        #: For each channel: whether it is named, the count for or against it, its level when it last looked wrong,
+        #: and whether it has been taken back before.
+        self._states = [(False, 0, 0, False)] * channels
 
     def step(self, features: Ints) -> tuple[Ints, Flags]:
         """For each window: a bit for each bad channel, and whether another looks wrong but is not yet named."""
@@ -131,7 +140,7 @@ class FaultFinder:
         suspect, flat = rule.suspects(levels)
         strikes, named = np.where(flat, _FLAT_HASTE, suspect), np.zeros(suspect.shape, bool)
         struck = strikes.sum(axis=0)
-        for channel, (_, count, _) in enumerate(self._states):
+        for channel, (_, count, _, _) in enumerate(self._states):
             if count or struck[channel]:
                 named[:, channel] = self._judge(
                     channel, strikes[:, channel], levels[:, channel] >> MARK_SHIFT
@@ -139,17 +148,19 @@ class FaultFinder:
         return named @ (1 << np.arange(len(self._states))), np.asarray((suspect & ~named).any(axis=1))
 
     def _judge(self, channel: int, strikes: Ints, levels: Ints) -> list[bool]:
-        (named, count, mark), patience, verdicts = self._states[channel], self._electrodes.patience, []
+        (named, count, mark, cleared), rule, verdicts = self._states[channel], self._electrodes, []
         for strike, level in zip(strikes.tolist(), levels.tolist(), strict=True):
             if strike:
-                count, mark = min(count + strike, patience), level
+                count, mark = count + strike, level
+                if named := named or count >= rule.patience:
+                    count = rule.probation if cleared else rule.patience
             elif not named:
                 count = 0
             elif abs(level - mark) > _CHANGED:
                 count -= 1
+                named, cleared = count > 0, cleared or not count
             else:  # Noise hides among the other channels while they are loud, but it has not gone.
-                count = patience
-            named = count == patience or (named and count > 0)
+                count = max(count, rule.patience)
             verdicts.append(named)
-        self._states[channel] = named, count, mark
+        self._states[channel] = named, count, mark, cleared
         return verdicts

@@ -19,8 +19,8 @@ def best_turn(model: Model, features: Ints, label: int) -> int:
     head, turns = model.learner(), range(ring.turn_count(len(model.channels)))
     points = np.concatenate([integer.points(model, features[None], turn) for turn in turns])
     distances = distance(points[:, None], head.centres[head.unit_labels == label]).min(axis=1)
-    distances[len(turns) // 2 :] += distances[len(turns) // 2 :] + FOLLOWING.mirror_handicap
-    return int(distances.argmin())
+    upright, mirrored = np.split(distances, 2)
+    return int(np.argmin([*upright, *(2 * mirrored + FOLLOWING.mirror_handicap)]))
 
 
 def aligned(lesson: Lesson, gesture: str) -> Model:

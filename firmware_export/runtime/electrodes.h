@@ -26,20 +26,28 @@ static inline int32_t erbf_second_quietest(const int16_t *levels) {
 ERBF_SHARED void erbf_judge_channel(erbf_electrodes_t *electrodes, int channel, int level, bool wrong) {
     const bool was_named = (electrodes->faults & ERBF_BIT(channel)) != 0;
     const int mark = level >> ERBF_MARK_SHIFT, moved = mark - electrodes->mark[channel];
+    uint8_t *const cleared = electrodes->cleared + (channel >> 3), bit = (uint8_t)(1 << (channel & 7));
     int count = electrodes->count[channel];
+    bool named = was_named;
     if (wrong) {
         count += level < ERBF_FAULT_FLAT ? ERBF_FLAT_HASTE : 1;
-        count = count < ERBF_FAULT_PATIENCE ? count : ERBF_FAULT_PATIENCE;
+        if (named || count >= ERBF_FAULT_PATIENCE) {
+            named = true;
+            count = *cleared & bit ? ERBF_FAULT_PROBATION : ERBF_FAULT_PATIENCE;
+        }
         electrodes->mark[channel] = (uint8_t)mark;
-    } else if (!was_named) {
+    } else if (!named) {
         count = 0;
     } else if (moved > ERBF_MARK_CHANGED || moved < -ERBF_MARK_CHANGED) {
-        count--;
-    } else { /* Noise hides among the other channels while they are loud, but it has not gone. */
+        if (!--count) {
+            named = false;
+            *cleared |= bit;
+        }
+    } else if (count <
+               ERBF_FAULT_PATIENCE) { /* Noise hides among the others while they are loud, but it has not gone. */
         count = ERBF_FAULT_PATIENCE;
     }
     electrodes->count[channel] = (uint8_t)count;
-    const bool named = count == ERBF_FAULT_PATIENCE || (was_named && count);
     if (named != was_named) {
         electrodes->faults ^= ERBF_BIT(channel);
         electrodes->bad = (uint8_t)(electrodes->bad + (named ? 1 : -1));
