@@ -55,7 +55,9 @@ CLOCKS = {
     "pauses between takes": (STEPS / 200 + STEPS // 100 * 5, 200),
     "a fresh start for each take": (STEPS % 150 / 500, 500),
     "the ticks of Windows": (1.7e9 + np.floor(STEPS / 200 * 64) / 64, 200),
+    "a logger that uploads every three seconds": (1.7e9 + arrivals(10, 30, 1e-5), 10),
 }
+PAUSES = {"pauses between takes": (100, 200, 300, 400, 500), "a fresh start for each take": (150, 300, 450)}
 
 
 @pytest.mark.parametrize("clock", CLOCKS)
@@ -70,6 +72,77 @@ def test_a_clock_is_no_signal_and_gives_the_rate(put, clock, form):
     (recording,) = read(put("\n".join([header, *lines, ""])))
     assert recording.frames.tolist() == SIGNAL.tolist()
     assert recording.rate == pytest.approx(rate, rel=0.03)
+    assert recording.gaps == PAUSES.get(clock, ())
+
+
+def clock_text(seconds):
+    return f"2025-03-14 {int(seconds) // 3600 % 24:02}:{int(seconds) // 60 % 60:02}:{seconds % 60:06.3f}"
+
+
+def timed(times, name="time_s"):
+    return f"{name},a,b\n" + "".join(f"{t},{a},{b}\n" for t, (a, b) in zip(times, SIGNAL, strict=True))
+
+
+@pytest.mark.parametrize("shown", [float, int, clock_text])
+def test_a_long_pause_is_a_gap_and_midnight_is_none(put, shown, monkeypatch, caplog):
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", -1 if delimited._BLOCK > 200 else 1000)  # parsed in strides
+    path = put(timed(map(shown, 86_300 + STEPS + 3 * (STEPS >= 200) + 90 * (STEPS >= 411)), "time"))
+    assert read(path)[0].gaps == (411,)
+    assert "--ignore time" in caplog.text
+    assert read(path, ignore="time")[0].gaps == ()
+
+
+def test_a_sensor_that_sleeps_between_cycles_has_lost_nothing(put):
+    assert read(put(timed(STEPS / 8 + STEPS // 20 * 9)))[0].gaps == ()
+
+
+def test_a_pause_among_bursts_is_a_gap(put):
+    assert read(put(timed(1.7e9 + arrivals(100, 40, 1e-5) + 30 * (STEPS >= 200))))[0].gaps == (200,)
+
+
+def test_a_clock_that_wraps_round_has_lost_nothing(put):
+    assert read(put(timed((64_000 + 10 * STEPS) % 65_536, "millis")))[0].gaps == ()
+
+
+@pytest.mark.parametrize("shown", [lambda second: 1.7e9 + second, clock_text])
+def test_a_file_with_its_newest_row_first_is_turned_round(put, shown):
+    text = timed(map(shown, 5000 - STEPS), "ts")
+    (recording,) = read(put(text))
+    assert (recording.frames.tolist(), recording.rate) == (SIGNAL[::-1].tolist(), 1)
+    with pytest.raises(DataError, match="line 4: column b"):
+        read(put(text.replace(f"{SIGNAL[2, 0]},{SIGNAL[2, 1]}", "1,x")))
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_date_in_words_does_not_make_spaces_the_separator(put, separator):
+    text = "time,mq 2,mq 3\n" + rows("14 Mar 2025 10:00:{i:02},{a},{b}")
+    assert read(put(text.replace(",", separator)))[0].channels == ("mq 2", "mq 3")
+
+
+def test_a_date_in_six_columns_is_no_signal(put):
+    assert read(put(rows("2025,3,14,9,59,{i},{a},{b}")))[0].frames.tolist() == SIGNAL[:40].tolist()
+
+
+@pytest.mark.parametrize("keys", [("mq2", "mq3"), (0, 1)])
+def test_a_row_for_each_value_is_refused(put, keys):
+    with pytest.raises(DataError, match="a row for each value"):
+        read(put("time,sensor,value\n" + rows(f"{{t}},{keys[0]},{{a}}\n{{t}},{keys[1]},{{b}}")))
+
+
+def test_points_for_thousands_are_refused(put):
+    counts = [f"{count:,}".replace(",", ".") for count in range(900, 1100, 7)]
+    with pytest.raises(DataError, match=r"line 17: column a holds '1\.005'"):
+        read(put("a\tb\n" + "".join(f"{count}\t{count}\n" for count in counts)))
+
+
+@pytest.mark.parametrize("form", ["{}-", "({})"])
+def test_an_accountants_minus_loses_no_channel(put, form):
+    with pytest.raises(DataError, match="line 3: column b"):
+        read(put("a,b\n1,2\n" + "".join(f"{i % 3},{form.format(i)}\n" for i in range(30))))
+
+
+def test_a_no_break_space_in_a_name_is_a_space(put):
+    assert read(put("left\xa0arm,b\n" + rows("{a},{b}")))[0].channels == ("left arm", "b")
 
 
 def test_a_single_burst_gives_no_rate(put):

@@ -135,6 +135,7 @@ def test_a_lab_result_is_known_by_standing_still():
     [
         lambda i: 0,
         lambda i: RANDOM.integers(-3, 4, 100),
+        lambda i: np.abs(6 * np.sin(np.arange(100) / 30)).round(),
         lambda i: 45 + np.arange(100) // (60 + i),
         lambda i: RANDOM.integers(0, 9 + 40 * i, 100),
     ],
@@ -143,6 +144,18 @@ def test_flat_quiet_and_slow_sensors_stay_channels(last):
     for i, name in enumerate(["fist", "rest"]):
         put(f"data/{name}/1.csv", header=False, **noise(), z=last(i))
     assert len(read("data")[0].channels) == 4
+
+
+@pytest.mark.parametrize("codes", [(2, 3, 4), (10, 20, 30), (-1, 1), (3, 7), range(10)])
+@pytest.mark.parametrize("order", [np.sort, RANDOM.permutation])
+@pytest.mark.parametrize("slow", [False, True])
+def test_any_numbering_of_classes_is_no_channel(codes, order, slow):
+    channels = {name: (300 + row.cumsum() / 3).round() if slow else row for name, row in noise().items()}
+    labels = order(np.resize(codes, 100))
+    assert len(read(put("a.csv", header=False, **channels, y=labels))[0].channels) == 3
+    assert (
+        len(read(put("a.csv", header=False, **channels, y=labels, z=np.arange(100) // 25))[0].channels) == 3
+    )
 
 
 def test_a_yes_or_no_feature_stays_a_channel():

@@ -25,6 +25,11 @@ LINES = {
     "PM 1.0: {} ug/m3, PM 2.5: {} ug/m3, PM 10: {}": ("PM 1.0", "PM 2.5", "PM 10"),
     "[I][main.cpp:42] loop(): {},{},{}": PLAIN,
     "lab/nose/1 {},{},{}": PLAIN,
+    "b'{}\\t{}\\t{}\\r\\n'": PLAIN,
+    "00> {}, {}, {}": PLAIN,
+    "192.168.1.20:4210 {},{},{}": PLAIN,
+    "python3[812]: {},{},{}": PLAIN,
+    "24:6F:28:10:05:31 x={} y={} z={}": XYZ,
     "x: {} y: {} z: {} ppm with 2 decimals of accuracy": XYZ,
     "Received: {} {} {}": PLAIN,
     "Raw = {} / {} / {}": PLAIN,
@@ -204,8 +209,25 @@ def test_a_table_with_text_in_it_is_no_log(tmp_path, row):
 
 def test_a_last_line_with_no_end_is_read_if_it_is_plainly_whole(tmp_path, caplog):
     assert from_file(tmp_path, text_of("({}, {}, {})").rstrip()).frames.tolist() == FRAMES
-    assert from_file(tmp_path, text_of("x:{} y:{} z:{}").rstrip()).frames.tolist() == FRAMES[:-1]
+    assert from_file(tmp_path, text_of("x:{} y:{} z:{}").rstrip()).frames.tolist() == FRAMES
+    assert "may be cut" not in caplog.text
+    cut = text_of("x:{} y:{} z:{}.0") + "x:1 y:2 z:3"
+    assert from_file(tmp_path, cut).frames.tolist() == FRAMES
     assert "may be cut" in caplog.text
+
+
+@pytest.mark.parametrize("line", ["{}\t{}\t{}", "{} {} {}", "x={}; y={}; z={}"])
+def test_decimal_commas_between_other_separators(tmp_path, line):
+    text = "".join(f"14:20:{i:02} -> {line.format(*row)}\n" for i, row in enumerate(FRAMES))
+    assert from_file(tmp_path, text.replace(".", ",")).frames.tolist() == FRAMES
+
+
+@pytest.mark.parametrize("date", ["14.03.25", "03-14", "2025年03月14日"])
+def test_a_pause_in_the_stamps_is_a_gap(tmp_path, date):
+    text = "".join(f"{date} 14:2{i // 50}:{i:02} {a},{b},{c}\n" for i, (a, b, c) in enumerate(FRAMES))
+    recording = from_file(tmp_path, text)
+    assert (recording.frames.tolist(), recording.rate, recording.gaps) == (FRAMES, 1, (50,))
+    assert read(recording.source, ignore="stamps")[0].gaps == ()
 
 
 def test_headings_that_take_turns_part_lines_that_look_alike(tmp_path):

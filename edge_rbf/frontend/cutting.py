@@ -37,13 +37,12 @@ def long_enough(stretches: list[Recording], window: int, unit: str) -> list[Reco
         if length < window
     ]
     if not kept:
-        counters = (
-            [name for name, why in stretches[0].left_out.items() if why == Role.COUNTER] if stretches else []
-        )
-        broken = counters and any(stretch.gaps or stretch.start for stretch in stretches)
+        kinds = {Role.COUNTER.value: "counter", Role.TIME.value: "clock"}
+        clocks = [f"the {kinds[why]} {name}" for name, why in stretches[0].left_out.items() if why in kinds]
+        broken = clocks and any(stretch.gaps or stretch.start for stretch in stretches)
         raise DataError(
             f"Every recording is shorter than a {unit} of {window} frames: {listing(short, 3)}.",
-            f"If jumps in the counter {counters[0]} cut them short, leave it out with --ignore to join the frames."
+            f"If jumps in {' or '.join(clocks)} cut them short, leave it out with --ignore to join the frames."
             if broken
             else "Record for longer, or check the rate.",
         )

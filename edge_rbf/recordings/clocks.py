@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,15 +13,47 @@ from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 RATES_AGREE_WITHIN = 0.05
 #: A sensor can rise steadily for a while, so a column whose name says nothing takes this many frames to judge.
 TELLING_FRAMES = 32
-TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d|\d(?=:\d))(?::(\d\d?))?(?:[.,:](\d+))?")
+TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d(?!\d)|\d(?=:\d))(?::(\d\d?))?(?:[.,:](\d+))?")
 _NUMBERED_CLOCK = re.compile(r"[tx] \d+")
 _FEW_FRAMES = 8
+#: The least and the most for a year, a month, a day, an hour, a minute and a second.
+_DATE_IN_COLUMNS = ((2000, 2099), (1, 12), (1, 31), (0, 23), (0, 59), (0, 60))
+
+
+def seconds_of_day(text: str) -> float:
+    if not (match := TIME_OF_DAY.search(text)):
+        return np.nan
+    first, second, third, fraction = match.groups()
+    # With a fraction, two parts are minutes and seconds, as a spreadsheet shows them.
+    hours, minutes, seconds = (0, first, second) if fraction and not third else (first, second, third or 0)
+    return int(hours) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction or 0}")
+
+
+def times_of_day(cells: Sequence[str], stride: int) -> Floats:
+    """Parsing is slow, so while the clock keeps its pace only one cell in `stride` is read."""
+    marks = [*range(0, len(cells) - 1, stride), len(cells) - 1]
+    known = np.array([seconds_of_day(str(cells[i])) for i in marks])
+    seconds: Floats = np.interp(np.arange(len(cells)), marks, known)
+    spans = np.diff(known)
+    for k in np.flatnonzero(~np.isclose(spans, np.median(spans), 0.25)) if len(cells) > stride > 1 else ():
+        seconds[marks[k] : marks[k + 1]] = [seconds_of_day(str(c)) for c in cells[marks[k] : marks[k + 1]]]
+    return seconds
+
+
+def runs_backward(numbers: Floats, times: dict[int, Floats]) -> bool:
+    """Whether the newest row comes first, as web services export them: by `times` of day, or since 1970."""
+    ends = enumerate(zip(numbers[0, :4].tolist(), numbers[-1, :4].tolist(), strict=True))
+    dated = [numbers[:, i] for i, (top, bottom) in ends if top > 1e9 and 0 < top - bottom < 0.01 * top]
+    steps = (np.diff(np.nan_to_num(clock[:SAMPLE_ROWS], posinf=0)) for clock in (*times.values(), *dated))
+    return any(np.count_nonzero(s < 0) >= max(_FEW_FRAMES, 0.9 * np.count_nonzero(s)) for s in steps)
 
 
 def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     """TIME or COUNTER if a column's values show that it is one, else SIGNAL. None if they are too few."""
     if index in sheet.texts:
-        return Role.TIME if TIME_OF_DAY.search(sheet.texts[index][0]) else Role.SIGNAL
+        return Role.TIME if index in sheet.times else Role.SIGNAL
+    if sheet.numbered and index < len(_DATE_IN_COLUMNS) and _begins_with_a_date(sheet.numbers):
+        return Role.TIME
     role = Role.SIGNAL if sheet.numbered else role_of(sheet.names[index])
     named = role in (Role.TIME, Role.COUNTER, Role.PERHAPS_CLOCK)
     first = sheet.numbers[:_FEW_FRAMES, index].tolist()
@@ -46,6 +79,16 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     return Role.SIGNAL if steps.any() else None
 
 
+def _begins_with_a_date(numbers: Floats) -> bool:
+    columns = zip(numbers[:_FEW_FRAMES].T, _DATE_IN_COLUMNS, strict=False)
+    fits = all(low <= min(column) and max(column) <= high for column, (low, high) in columns)
+    return (
+        fits
+        and numbers.shape[1] > len(_DATE_IN_COLUMNS)
+        and not np.ptp(numbers[:_FEW_FRAMES, :2], axis=0).any()
+    )
+
+
 def _by_values_alone(sheet: Sheet, index: int, values: Floats, steps: Floats) -> Role | None:
     leading = index == 0 and sheet.numbered
     # No sensor rises from nothing in exactly equal steps.
@@ -61,7 +104,7 @@ def _by_values_alone(sheet: Sheet, index: int, values: Floats, steps: Floats) ->
         return Role.COUNTER
     if not _advances(values, steps):
         return Role.SIGNAL
-    if not sheet.numbered and _is_a_feature(sheet, index):
+    if not sheet.numbered and values[0] < 1e15 and _is_a_feature(sheet, index):
         return Role.SIGNAL
     if values[0] > 1e9 and np.ptp(values) < 0.01 * values[0]:  # Counted from 1970.
         return Role.TIME

@@ -27,6 +27,7 @@ from edge_rbf.recordings.cells import (
     open_text,
     split,
 )
+from edge_rbf.recordings.clocks import TIME_OF_DAY, runs_backward, times_of_day
 from edge_rbf.recordings.columns import ColumnOptions
 from edge_rbf.recordings.footers import ends_in_totals, without_footer
 from edge_rbf.recordings.layout import Layout, ragged
@@ -39,7 +40,7 @@ _BLOCK, _BLOCK_A_COLUMN = 1 << 20, 1 << 13
 #: The last block is at least this long, so that it holds all of a footer.
 _LAST_BLOCK = 1 << 12
 _NUMBER_OR_NEARLY = re.compile(
-    NUMBER.pattern + r"|[^\w\s]{0,2}\s?\d[\d.,'\s]*+(?:[^\W\d]{1,4}|%|°.)?|(?i:true|false)"
+    NUMBER.pattern + r"|[^\w\s]{0,2}\s?\d[\d.,'\s]*+(?:[^\W\d]{1,4}|[-%)]|°.)?|(?i:true|false)"
 )
 _FEW_ROWS = 32
 _FORMS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV"}
@@ -49,24 +50,54 @@ def read_table(content: Path | bytes, layout: Layout, source: str, options: Colu
     names = list(numbered_names(layout.width))
     for i, name in enumerate(layout.header):
         # A first column with no name is the row index that pandas and R write.
-        names[i] = name or (names[i] if i else "row number")
+        names[i] = name.replace("\N{NO-BREAK SPACE}", " ") or (names[i] if i else "row number")
     names = unique_names(names)
     labels = [i for i, name in enumerate(names) if options.is_text(i, name)]
     table = _Table(content, layout, source, labels, options)
-    numbers, texts = table.read()
+    numbers, texts, times = table.read()
+    rows = range(len(numbers))
     if len(numbers) and ends_in_totals(numbers):
-        numbers, texts = numbers[:-1], {i: column[: len(numbers) - 1] for i, column in texts.items()}
+        rows = rows[:-1]
         table.passed["totals"] = "the last row, which holds the totals of the others"
     # Some exports begin with a row that has the length of each channel.
-    lengths = list(filter(math.isfinite, numbers[0].tolist())) if len(numbers) > _FEW_ROWS else []
-    if layout.header and len(lengths) > 1 and set(lengths) == {len(numbers) - 1}:
-        numbers, texts = numbers[1:], {i: column[1:] for i, column in texts.items()}
-        table.first_row = 1
-    form = _FORMS.get(layout.separator, "text columns")
-    sheet = Sheet(source, form, names, numbers, not layout.header, texts, layout.rate, layout.rates)
-    sheet.gaps, sheet.find_cell = table.gaps, table.find_cell
+    lengths = list(filter(math.isfinite, numbers[0].tolist())) if len(rows) > _FEW_ROWS else []
+    if layout.header and len(lengths) > 1 and set(lengths) == {len(rows) - 1}:
+        rows = rows[1:]
+    part, step = (
+        slice(rows.start, rows.stop),
+        -1 if rows and runs_backward(numbers[: rows.stop], times) else 1,
+    )
+    form, numbers = _FORMS.get(layout.separator, "text columns"), np.ascontiguousarray(numbers[part][::step])
+    sheet = Sheet(source, form, names, numbers, not layout.header, rate=layout.rate, rates=layout.rates)
+    sheet.texts = {i: column[part][::step] for i, column in texts.items()}
+    sheet.times = {i: column[part][::step] for i, column in times.items()}
+    sheet.gaps = table.gaps if step > 0 else [len(rows) - gap for gap in table.gaps]
+    sheet.find_cell = lambda row, column: table.find_cell(rows[::step][row], column)
+    _refuse_thousands_points(sheet)
     sheet.remarks = [f"Not read in {source}: {what}." for what in table.passed.values()]
+    sheet.remarks += [f"{source} has its newest row first, and is read from the bottom up."] * (step < 0)
     return sheet
+
+
+def _refuse_thousands_points(sheet: Sheet) -> None:
+    """Where 950, 987 and 1.023 follow one another, and so only the small numbers have decimals."""
+    sizes = np.abs(sheet.numbers[:500])
+    whole = sizes == np.floor(sizes)
+    for i in np.flatnonzero(((whole & (sizes >= 100)).sum(axis=0) > 2) & ~whole.all(axis=0)).tolist():
+        others, large = sizes[~whole[:, i], i], sizes[whole[:, i] & (sizes[:, i] >= 100), i]
+        if (
+            sheet.find_cell
+            and 1 <= others.min() <= others.max() < 100
+            and large.max() < 1000
+            and len(set(large)) > 2
+        ):
+            line, cell = sheet.find_cell(int(whole[:, i].argmin()), i)
+            if text_cells.AMBIGUOUS.fullmatch(cell):
+                raise DataError(
+                    f"{sheet.source}, line {line}: column {sheet.names[i]} holds {cell!r} among whole hundreds, "
+                    "so its mark may stand for thousands.",
+                    "Save the numbers without separators for thousands.",
+                )
 
 
 @dataclass
@@ -80,14 +111,13 @@ class _Table:
     #: The first of each kind of thing that was not read, in words.
     passed: dict[str, str] = field(default_factory=dict)
     gaps: list[int] = field(default_factory=list)
-    #: The row that is the first frame.
-    first_row: int = 0
 
-    def read(self) -> tuple[Floats, dict[int, Texts]]:
+    def read(self) -> tuple[Floats, dict[int, Texts], dict[int, Floats]]:
         import pandas as pd
 
         layout, count = self.layout, 0
         texts: dict[int, list[Texts]] = defaultdict(list)
+        times: dict[int, list[Floats]] = defaultdict(list)
         with open_text(self.content) as file:
             most = sum(map(_line_ends, iter(lambda: file.read(_BLOCK), ""))) + 1
             check_size(self.source, most - layout.first, layout.width)
@@ -104,6 +134,8 @@ class _Table:
                         texts[i].append(as_texts(distinct, self.source)[codes])
                     elif i in texts or (_is_text(column, distinct) and np.isnan(numbers[:count, i]).all()):
                         texts[i].append(column[: 1 if count > SAMPLE_ROWS else SAMPLE_ROWS].astype("U40"))
+                        if i in times or (not count and TIME_OF_DAY.search(str(column[0]))):
+                            times[i].append(times_of_day(distinct, 1 if count < SAMPLE_ROWS else 32)[codes])
                         rows[:, i] = np.inf
                         continue
                     values = text_cells.to_numbers([str(cell).strip() for cell in distinct], layout.decimal)
@@ -111,7 +143,8 @@ class _Table:
                 count += len(rows)
                 if "table" in self.passed:
                     break
-        return numbers[:count], {i: np.concatenate(parts) for i, parts in texts.items()}
+        joined: Any = ({i: np.concatenate(parts) for i, parts in kind.items()} for kind in (texts, times))
+        return numbers[:count], next(joined), next(joined)
 
     def _blocks(self, file: TextIO) -> Iterator[tuple[int, str]]:
         """The text from the first row to the last, in whole rows, and the number of each block's first line."""
@@ -242,9 +275,7 @@ class _Table:
     def find_cell(self, row: int, column: int) -> tuple[int, str]:
         with open_text(self.content) as file:
             rows = (row for number, block in self._blocks(file) for row in self.rows(block, number))
-            number, cells = next(
-                itertools.islice(rows, self.first_row + row, None), (0, [""] * self.layout.width)
-            )
+            number, cells = next(itertools.islice(rows, row, None), (0, [""] * self.layout.width))
         return number, cells[column]
 
 

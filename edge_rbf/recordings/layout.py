@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.cells import COMMENT, NUMBER, SPACES, Line, decimal_mark, filled, is_word, split
+from edge_rbf.recordings.clocks import TIME_OF_DAY
 from edge_rbf.recordings.columns import Role, role_of
 from edge_rbf.recordings.headers import is_setting, read_header, stated_rate
 from edge_rbf.recordings.sheet import NoFramesError, check_size
@@ -70,7 +71,8 @@ def find_separator(texts: list[str]) -> str:
 
     def score(separator: str) -> int:
         rows = [split(text[:2000], separator) for text in texts]
-        if separator == SPACES and "," in present:  # In "5,3 fingers" the comma marks no decimals.
+        # In "5,3 fingers" the comma marks no decimals, and "14 Mar 2025 10:00" has no values.
+        if separator == SPACES and ("," in present or TIME_OF_DAY.search(texts[-1])):
             rows = [row for row in rows if all(map(NUMBER.fullmatch, row))]
         return sum(len(cell) for row in rows if filled(row) > 1 for cell in row if NUMBER.fullmatch(cell))
 

@@ -9,10 +9,11 @@ import numpy as np
 from edge_rbf.arrays import Floats, Texts
 from edge_rbf.errors import DataError
 from edge_rbf.limits import MAX_CLASSES
+from edge_rbf.recordings.paths import names_a_class
 from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 
 #: In fewer frames a slow sensor may well stand still.
-_ENOUGH_ROWS = 16
+_ENOUGH_ROWS, _FEWEST_ROWS = 16, 12
 
 
 class Column(NamedTuple):
@@ -64,37 +65,50 @@ def _levels(values: Floats, labels: Texts | str) -> set[tuple[str, float]] | Non
 
 
 def is_class_number(columns: Sequence[Column]) -> bool:
-    """Whether the first or last column of files with no header looks like labels: a few small whole numbers."""
+    """Whether the first or last column of files with no header looks like labels, and unlike the channels."""
     sheet, place, signal, _ = columns[0]
     at_the_edge = sheet.numbered and len(signal) > 1 and place in (signal[0], signal[-1])
-    if not at_the_edge or not all(isinstance(column.labels, str) for column in columns):
+    if not at_the_edge or not all(isinstance(c.labels, str) and _may_be_class(c.values[0]) for c in columns):
         return False
-    kinds: dict[str, set[float]] = {}
-    for column in columns:
-        values = column.values
-        if (
-            not (values[0].is_integer() and values.min() >= -1 and values.max() <= MAX_CLASSES)
-            or (values % 1).any()
-        ):
+    values = np.concatenate([column.values for column in columns])
+    classes, sizes = np.unique(values, return_counts=True)
+    if not _are_classes(classes) or not 1 < len(classes) <= len(values) / 4 or len(values) < _FEWEST_ROWS:
+        return False
+    others = np.concatenate(
+        [c.sheet.numbers[: SAMPLE_ROWS // 10, columns[0].others] for c in columns[:100]]
+    ).T
+    levels = [np.unique(other) for other in others]
+    coarse = [_are_classes(found) and len(found) <= 2 * len(classes) for found in levels]
+    steps, files = np.diff(values), {c.labels for c in columns if names_a_class(str(c.labels))}
+    changes = np.flatnonzero(steps)
+    # A slow sensor flickers between two levels, or passes through each on its way up and down.
+    falls, rises = (np.mean(steps[changes] == step) for step in (-1, 1))
+    if 2 < len(classes) <= len(changes) and falls + rises > 0.9 and falls > 0.25:
+        return False
+    if np.mean(np.diff(changes, prepend=-1, append=len(steps)) > 3) >= 0.8:
+        pace = np.mean(others[:, 1:] != others[:, :-1], axis=1)
+        alike = (pace <= 3 * len(changes) / len(steps)) & (others == others.round()).all(axis=1)
+        if all(coarse) or 2 * np.count_nonzero(alike & ((pace < 0.02) | coarse)) > len(others):
             return False
-        kinds.setdefault(str(column.labels), set()).update(np.unique(values).tolist())
-    classes, rows = set().union(*kinds.values()), sum(len(column.values) for column in columns)
-    if len(classes) < 2 or min(classes) > 1 or rows < max(_ENOUGH_ROWS, 4 * len(classes)):
-        return False
-    sample = sheet.numbers[:SAMPLE_ROWS, columns[0].others]
-    changes = sum(np.count_nonzero(np.diff(column.values)) for column in columns)
-    distinct = [len(np.unique(other)) for other in sample.T]
-    lively = np.median(np.mean(sample[1:] != sample[:-1], axis=0)) > 0.5 and np.median(distinct) > min(
-        len(classes), 7
-    )
-    in_runs = changes < rows / 20 and lively
-    if in_runs and len(kinds) > 1 and (len(classes) > 2 or any(kind != classes for kind in kinds.values())):
-        if not changes:
-            return True
+        ranges = {(column.values.min(), column.values.max()) for column in columns}
+        asks = (len(classes) > 2 or len(ranges) > 1) and any(low < high for low, high in ranges)
+    else:  # A table's rows come in any order. But a quiet channel has rare extremes, and a dead one two levels.
+        even = len(classes) > 2 and 3 * sizes.min() > sizes.max()
+        if any(coarse) or not (len(files) < 2 or even):
+            return False
+        asks = True
+    if asks and len(files) > 1:
         raise _looks_like_labels(sheet, place)
-    # The rows of a table come in any order.
-    finer = min(distinct) > 2 * len(classes)
-    return bool(in_runs or (len(kinds) == 1 and finer))
+    return True
+
+
+def _may_be_class(value: float) -> bool:
+    return value.is_integer() and -1 <= value <= MAX_CLASSES
+
+
+def _are_classes(levels: Floats) -> bool:
+    """Whole numbers that start low or lie far apart. A room's 22, 23 and 24 degrees do neither."""
+    return all(map(_may_be_class, levels.tolist())) and bool(levels[0] < 10 or (np.diff(levels) >= 5).all())
 
 
 def require_no_other_labels(sheet: Sheet, place: int) -> None:

@@ -33,7 +33,7 @@ from edge_rbf.recordings.relabel import relabel
 from edge_rbf.recordings.selection import Selection, need_column, select
 from edge_rbf.recordings.sheet import MAX_FILE_BYTES, NoFramesError, Sheet
 from edge_rbf.recordings.text_files import read_text
-from edge_rbf.recordings.timing import channel_timing
+from edge_rbf.recordings.timing import Timing, channel_timing
 from edge_rbf.recordings.workbooks import read_xlsx
 
 log = logging.getLogger(__name__)
@@ -91,8 +91,8 @@ def read(
     files, sheets = _load_all(find_files(given, pattern), options)
     _hint_if_transposed(sheets[0], options)
     selections = select(sheets, options, [file.label for file in files])
-    rates = _rates(selections, rate)
-    gaps = _counter_gaps(selections, options)
+    timings = [channel_timing(s.sheet, s.signal, s.left_out) for s in selections]
+    rates, gaps = _rates(sheets, timings, rate), _gaps(selections, timings, options)
     recordings = [_recording(*parts, options) for parts in zip(selections, files, rates, gaps, strict=True)]
     skipped = [str(name) for name in ([skip] if isinstance(skip, str | int) else skip)]
     renamed = {str(old): str(new) for old, new in (rename or {}).items()}
@@ -186,31 +186,35 @@ def _load(source: str, options: ColumnOptions) -> list[Sheet]:
         raise DataError(f"Cannot read {source}: {error.strerror}.") from error
 
 
-def _rates(selections: list[Selection], rate: float | None) -> list[float | None]:
+def _rates(sheets: list[Sheet], timings: list[Timing], rate: float | None) -> list[float | None]:
     """The rate of each file, with one warning at most for them all."""
-    timings = [channel_timing(s.sheet, s.signal, s.left_out) for s in selections]
-    for selection, own in zip(selections, timings, strict=True):
-        if own and (doubt := own.doubt(rate)):
-            log.warning("%s %s", selection.sheet.source, doubt)
+    for sheet, own in zip(sheets, timings, strict=True):
+        if doubt := own.doubt(rate):
+            log.warning("%s %s", sheet.source, doubt)
             break
-    return [float(rate) if rate else own.rate if own else None for own in timings]
+    return [float(rate or own.rate) or None for own in timings]
 
 
-def _counter_gaps(selections: list[Selection], options: ColumnOptions) -> list[dict[int, int]]:
-    """Where each file's counter shows that frames were lost, with one warning for them all."""
-    found, first = [], ""
-    for selection in selections:
+def _gaps(selections: list[Selection], timings: list[Timing], options: ColumnOptions) -> list[set[int]]:
+    """Where each file's counter or clock shows that frames were lost, with one warning for them all."""
+    found, columns, first, lost = [], {}, "", 0
+    for selection, timing in zip(selections, timings, strict=True):
         sheet = selection.sheet
         counter = FrameCounter(sheet, options.ignore) if Role.COUNTER in selection.left_out.values() else None
-        found.append(counter.gaps(sheet.numbers) if counter else {})
-        if found[-1] and counter and counter.column is not None and not first:
-            first, column = sheet.source, sheet.names[counter.column]
-    if first:
-        count, lost = sum(map(len, found)), sum(sum(gaps.values()) for gaps in found)
+        counted = counter.gaps(sheet.numbers) if counter else {}
+        if counted and counter and counter.column is not None:
+            columns[sheet.names[counter.column]] = "counter"
+        ignored = [name if (i := sheet.find(name)) is None else sheet.names[i] for name in options.ignore]
+        paused = () if timing.clock in ignored else timing.gaps
+        columns |= {timing.clock: "clock"} if paused else {}
+        found.append({*counted, *paused})
+        first, lost = first or sheet.source * bool(found[-1]), lost + sum(counted.values())
+    if count := sum(map(len, found)):
         log.warning(
-            "The counter %s shows at least %d frames lost, in %s, first in %s. No window spans a gap. "
-            "To join the frames all the same, give --ignore %s.",
-            *(column, lost, f"{count} gap{'s' * (count != 1)}", first, shlex.quote(column)),
+            "The %s shows %s, in %s, first in %s. No window spans a gap. To join the frames all the same, give %s.",
+            " or ".join(f"{kind} {name}" for name, kind in columns.items()),
+            f"at least {lost} frames lost" if lost else "frames lost",
+            *(f"{count} gap{'s' * (count != 1)}", first, f"--ignore {shlex.quote(','.join(columns))}"),
         )
     return found
 

@@ -26,6 +26,10 @@ from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 log = logging.getLogger(__name__)
 
 _MOST_IN_A_NOTE = 5
+_LONG_FORM = (
+    {"value", "reading", "state"},
+    {"channel", "sensor", "sensor_id", "sensor_name", "field", "variable", "metric", "topic", "entity_id"},
+)
 
 
 @dataclass
@@ -102,6 +106,8 @@ def select(
     if len(set(path_labels)) > 1 and not options.keep:
         for selection in selections:
             _require_no_other_labels(selection)
+    for selection in selections:
+        _require_a_column_each(selection)
     _tell(selections)
     return selections
 
@@ -209,7 +215,7 @@ def _by_values(selections: list[Selection], guess_labels: bool) -> None:
         for (selection, i), role in zip(places, _why_not_signal(places), strict=False):
             selection.left_out[i] = role
     signals = {id(selection): selection.signal for selection in selections}
-    for places in same.values():
+    for places in reversed(same.values()):  # A label may stand before another such column, at the end.
         if guess_labels and all(i not in s.left_out and s.sheet.signal is None for s, i in places):
             columns = [
                 leaks.Column(s.sheet, i, signals[id(s)], s.path_label if s.labels is None else s.labels)
@@ -218,6 +224,7 @@ def _by_values(selections: list[Selection], guess_labels: bool) -> None:
             if leaks.gives_label_away(columns) or leaks.is_class_number(columns):
                 for selection, i in places:
                     selection.left_out[i] = Role.TARGET
+                    signals[id(selection)].remove(i)
 
 
 def _require_no_other_labels(selection: Selection) -> None:
@@ -226,6 +233,22 @@ def _require_no_other_labels(selection: Selection) -> None:
         for i, role in selection.left_out.items():
             if (role is Role.TEXT and i == len(sheet.names) - 1) if sheet.numbered else role is Role.TARGET:
                 leaks.require_no_other_labels(sheet, i)
+
+
+def _require_a_column_each(selection: Selection) -> None:
+    """A database's export has a row for each value, beside the name or the number of its channel."""
+    sheet = selection.sheet
+    values, keys = (
+        [i for i, name in enumerate(sheet.names) if name.casefold().strip("_") in names]
+        for names in _LONG_FORM
+    )
+    if values and keys and not selection.fixed and set(selection.signal) <= {*values, *keys}:
+        key = sheet.text(keys[0])[:SAMPLE_ROWS]
+        if (key != key[0]).any():
+            raise DataError(
+                f"{sheet.source} has a row for each value, and {sheet.names[keys[0]]} says of which channel.",
+                "Give each channel a column of its own, as a pivot table does.",
+            )
 
 
 def _tell(selections: list[Selection]) -> None:

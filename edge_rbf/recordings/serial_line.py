@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from edge_rbf.recordings.cells import UNIT, is_word
-from edge_rbf.recordings.timing import seconds_of_day
+from edge_rbf.recordings.clocks import seconds_of_day
 
 MAX_LINE_BYTES = 4096
 PLAIN, NAMED, GLUED, TELEPLOT = "plain numbers", "named values", "letters and values", "Teleplot"
@@ -17,14 +17,15 @@ _NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf|ovf
 _VALUE = re.compile(rf"(?<![\w.^-])(?<![^\W\d]/)({_NUMBER})")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _DATE = (
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.]\d\d?[-.]\d{4}"
+    r"(?:\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d\d?[日일]?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.]\d\d?[-.]\d{4}"
     rf"|(?:[A-Z][a-z]{{2}},? )?(?:\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} +\d\d?(?:, \d{{4}}| \d{{4}})?))"
 )
+_SHORT_DATE = r"\d\d(?:[-/]\d\d|\.\d\d?\.\d\d|-\d\d-\d\d)(?= \d)"  # Only before a time.
 _AFTER_STAMP = r"[\])]?(?: *<[a-z]{3}>)? *(?:->|[-:|>,;\t](?= )|[:|>,;\t])? *"
 # A clock chip's library may not pad its numbers, so 0:0:1 is a time too, after a date or at the line's start.
 # A comma or a colon stands before a fraction only if no other value follows at once.
 _STAMP = re.compile(
-    rf"(?<![\d.:])[\[(]?(?:(?P<date>{_DATE})(?: \([A-Za-z]+\))?[ T_,;\t-]+|(?<=\[)\d{{1,3}} )?"
+    rf"(?<![\d.:])[\[(]?(?:(?P<date>{_DATE}|{_SHORT_DATE})(?: \([A-Za-z]+\))?[ T_,;\t-]+|(?<=\[)\d{{1,3}} )?"
     r"(?P<time>(?:\d\d?:\d\d:\d\d|(?(date)|(?:^|(?<=^\[)))\d\d?:\d\d?:\d\d?(?!:))"
     r"(?:\.\d++|(?<=:\d\d)[,:]\d{3}(?=[ \t\]>]))?|(?:(?<=\[)|^)\d\d:\d\d\.\d\d++(?=[] \t>]))(?!\d)"
     rf"(?:,\d{{3}}(?=\]))?(?: ?[AaPp][Mm]\b)?(?:Z| ?(?:UTC|GMT)(?:[-+]\d\d?\b)?)?"
@@ -41,11 +42,15 @@ _TELEPLOT = re.compile(
     rf">([^\x00-\x1f:,|>]{{1,64}}+)(?:,[^:|>]*+)?:((?:(?:\d++\.?\d*+:)? *+{_NUMBER}(?:;|(?![^§\ufffd|])))++)"
     r"(?:[§\ufffd][^|>]*+)?(\|[a-z,]*+)?"
 )
-# A comma marks decimals between semicolons, or between a name and a unit.
-_DECIMAL_COMMAS = re.compile(r"(?:[-+]?\d++(?:,\d++)?+ ?; ?)++[-+]?\d++(?:,\d++)?+;?")
+# A comma marks decimals where no number has two and something else parts them, or between a name and a unit.
+_PARTING_COMMA = re.compile(r"\.|(?<!\d),|,(?!\d++(?![,:=]))")
+_OTHER_SEPARATOR = re.compile(r",.*,|\d[^;\t]*+[;\t].*\d")
 _DECIMAL_COMMA = re.compile(r"([:=] *-?\d++),(?=\d++ ?(?:[°%]|[A-Za-z]++(?:[,;|\t]|$| +\w+ ?[:=])))")
-#: A log's level, and the place in the source that wrote the line.
-_ORIGIN = re.compile(r"^\[[IWEDV]\]\[[^\]]*\]:? *")
+#: Who wrote the line: a log's level and place in the source, a debug probe's terminal, a process, or an address.
+_ORIGIN = re.compile(
+    r"^(?:\[[IWEDV]\]\[[^\]]*\]:?|\d\d?>|\d+ +\d+ [IWEDV] ) *|(?<=\w)\[\d{3,}\](?=:)|\w+\.(?:rs|c|cpp|py|ino):\d+"
+    r"|\b(?:\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?=[\d:]*[A-Fa-f])(?:[\dA-Fa-f]{2}:){5}[\dA-Fa-f]{2})\b(?![.\d])"
+)
 #: Sketches that line their columns up leave room between a sign and its digits.
 _LOOSE_SIGN = re.compile(r"(^|[:=,;|\t(\[] *)- +(?=\d)")
 _GLUED = re.compile(rf"([A-Za-z]{{1,4}})({_NUMBER})[ ,;\t]*")
@@ -134,14 +139,14 @@ def parse_glued(line: SerialLine) -> SerialLine:
 
 def _tidy(text: str) -> str:
     """With plain signs and decimal points, and without a log's prefix or a checksum in NMEA's manner."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ").replace("\\t", "\t")
     if "- " in text:
         text = _LOOSE_SIGN.sub(r"\1-", text)
-    if text[:1] == "[":
-        text = _ORIGIN.sub("", text)
+    if " " in text:
+        text = _ORIGIN.sub("", text).lstrip()
     if text[:1] == "$":
         return _CHECKSUM.sub("", text)
-    if ";" in text and _DECIMAL_COMMAS.fullmatch(text):
+    if "," in text and not _PARTING_COMMA.search(text) and _OTHER_SEPARATOR.search(text):
         return text.replace(",", ".")
     return _DECIMAL_COMMA.sub(r"\1.", text) if "," in text and " " in text and "." not in text else text
 

@@ -1,10 +1,11 @@
 """What a terminal saved of a board's output."""
 
-import itertools
 import logging
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from edge_rbf.recordings.layout import Layout
 from edge_rbf.recordings.serial_line import NAMED, headers, parse_line, without_stamp
 from edge_rbf.recordings.sheet import Sheet, check_size
 from edge_rbf.recordings.text_frames import OUTAGE_LINES, TextFrames
-from edge_rbf.recordings.timing import TIME_OF_ARRIVAL
+from edge_rbf.recordings.timing import STAMPS
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def _is_printed(row: str, separator: str, has_header: bool, from_spreadsheet: bo
     if line.shape.assigned and (hiding or any(cell.endswith((":", "=")) for cell in texts)):
         return True
     if from_spreadsheet:
-        return bool(hiding) and row[0] in "([{"
+        return bool(hiding) and (row.startswith(("(", "[", "{", "b'")) or len(cells) == 1)
     # Words between the numbers are names, but a last cell such as "class 2" is a label.
     named = separator == SPACES and len(texts) > 2 and line.shape.form == NAMED
     return named or any(cell is not cells[-1] or not cell[0].isalpha() for cell in hiding)
@@ -68,12 +69,22 @@ def _hides_values(cell: str) -> bool:
     return bool(line.shape) and not math.isnan(line.seconds[0]) and not year
 
 
+def _pieces(file: TextIO) -> Iterator[str]:
+    """And then "". A last line with no end is whole, unless its last number is shorter than all those above it."""
+    tail = ""
+    while text := file.read(1 << 20):
+        tail = (tail + text)[-2000:]
+        yield text
+    *above, last = [len(line) - len(line.rstrip("0123456789.")) for line in tail.split("\n")]
+    yield from ["\n", ""] if last >= min(filter(None, above[1:]), default=math.inf) else [""]
+
+
 def read_log(content: Path | bytes, source: str, opening: list[str]) -> Sheet | None:
     """A saved serial log, if that is what most of it is. `opening` has its first lines."""
     parser = TextFrames(settle=50)
     blocks, times, gaps, count = [], [], [], 0
     with open_text(content) as file:
-        for text in itertools.chain(iter(lambda: file.read(1 << 20), ""), [""]):
+        for text in _pieces(file):
             if len(frames := parser.feed(text.encode()) if text else parser.finish()):
                 blocks.append(frames)
                 times.append(np.array(parser.times))
@@ -94,7 +105,7 @@ def read_log(content: Path | bytes, source: str, opening: list[str]) -> Sheet | 
         np.concatenate(blocks),
         parser.numbered and len(header) < 2,
     )
-    sheet.clock, sheet.gaps = (np.concatenate(times), TIME_OF_ARRIVAL), gaps
+    sheet.clock, sheet.gaps, sheet.parts = (np.concatenate(times), STAMPS), gaps, [STAMPS]
     sheet.remarks = remarks = []
     if parser.lost:
         places = "1 place" if parser.lost == 1 else f"{parser.lost} places"

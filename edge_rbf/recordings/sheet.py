@@ -37,6 +37,8 @@ class Sheet:
     numbered: bool = False
     #: Columns as they were written: all of a label or a group, and the first rows of any other text.
     texts: dict[int, Texts] = field(default_factory=dict)
+    #: The seconds in each column that holds times of day.
+    times: dict[int, Floats] = field(default_factory=dict)
     #: The rate that the file states.
     rate: float | None = None
     #: The rate of each column, where the file states them one by one.
