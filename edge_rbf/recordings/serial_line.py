@@ -48,8 +48,9 @@ _OTHER_SEPARATOR = re.compile(r",.*,|\d[^;\t]*+[;\t].*\d")
 _DECIMAL_COMMA = re.compile(r"([:=] *-?\d++),(?=\d++ ?(?:[°%]|[A-Za-z]++(?:[,;|\t]|$| +\w+ ?[:=])))")
 #: Who wrote the line: a log's level and place in the source, a debug probe's terminal, a process, or an address.
 _ORIGIN = re.compile(
-    r"^(?:\[[IWEDV]\]\[[^\]]*\]:?|\d\d?>|\d+ +\d+ [IWEDV] ) *|(?<=\w)\[\d{3,}\](?=:)|\w+\.(?:rs|c|cpp|py|ino):\d+"
-    r"|\b(?:\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?=[\d:]*[A-Fa-f])(?:[\dA-Fa-f]{2}:){5}[\dA-Fa-f]{2})\b(?![.\d])"
+    r"^(?:\[[IWEDV]\]\[[^\]]*\]:?|\d\d?>|\d+ +\d+ [IWEDV] |((?:\S++ ++){0,3}?)"
+    r"(?:[\w./-]++\[\d{3,}\]:|[\w/]++\.(?:rs|c|cpp|py|ino):\d+|\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?(?![.\d])"
+    r"|(?=[\d:]*+[A-Fa-f])(?:[\dA-Fa-f]{2}:){5}[\dA-Fa-f]{2}\b)) *"
 )
 #: Sketches that line their columns up leave room between a sign and its digits.
 _LOOSE_SIGN = re.compile(r"(^|[:=,;|\t(\[] *)- +(?=\d)")
@@ -142,8 +143,8 @@ def _tidy(text: str) -> str:
     text = text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ").replace("\\t", "\t")
     if "- " in text:
         text = _LOOSE_SIGN.sub(r"\1-", text)
-    if " " in text:
-        text = _ORIGIN.sub("", text).lstrip()
+    if origin := _ORIGIN.match(text):
+        text = (origin[1] or "") + text[origin.end() :]
     if text[:1] == "$":
         return _CHECKSUM.sub("", text)
     if "," in text and not _PARTING_COMMA.search(text) and _OTHER_SEPARATOR.search(text):
