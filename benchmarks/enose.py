@@ -14,6 +14,7 @@ from benchmarks import peers
 from benchmarks.datasets import arrays
 from benchmarks.markdown import percent_table
 from edge_rbf import simulate
+from edge_rbf.export import integer
 from edge_rbf.recordings.recording import Recording
 
 CYCLE, PISCO_LEAD = 480, 15
@@ -43,7 +44,8 @@ def by_hand(model, log, lead):
     right = 0
     for run in log.runs():
         if run.label != "air":
-            raw = model.decide(model.features(log.frames[run.start - lead :][: model.front.window]))
+            samples = model.front.samples(log.frames[run.start - lead :][: model.front.window])
+            raw = integer.decide(model, integer.features(model, samples))
             right += bool(not raw.unknown[0] and model.labels[raw.nearest[0]] == run.label)
     return right
 
