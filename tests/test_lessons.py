@@ -321,6 +321,27 @@ def test_only_its_frames_show_a_monitors_broken_channel(path):
     test_a_broken_channel_is_refused_by_name_and_a_healthy_one_is_not(PATHS[path], "enose-sliding")
 
 
+@pytest.mark.parametrize(("name", "factor"), [("emg", 5), ("enose", 10), ("enose", 0.1), ("array", 10)])
+def test_one_channel_that_departs_from_all_the_others_is_no_drift(start, name, factor):
+    model, healthy = (
+        (array(), gases("abcdef", 5))
+        if name == "array"
+        else (models.model(name), models.recordings(name)[::3])
+    )
+    runner = start(model)
+    assert_refused(runner, "Channel ch2 is", changed(healthy, lambda f: f * factor, 1), recalibrate=True)
+    if name == "enose":
+        runner.teach(changed(healthy, lambda f: f * factor), recalibrate=True)
+
+
+@pytest.mark.parametrize("path", ["host", "header"])
+def test_only_a_new_class_may_move_one_column_alone(path):
+    runner = PATHS[path](edge_rbf.train(changed(gases("abc", 40), lambda f: f - 75, 1), sensor="table"))
+    lesson = changed(gases("a", 5, seed=2), lambda f: f - 35, 1)
+    assert_refused(runner, "Channel ch2 is", lesson)
+    runner.teach([replace(r, label="new") for r in lesson])
+
+
 def test_one_flat_take_spoils_a_lesson_and_so_does_a_flat_new_class(start):
     runner, lesson = start(hand()), simulate.emg(hand().labels, 2, 1.5)
     lesson[2:3] = changed(lesson[2:3], lambda f: 2048, 5)

@@ -118,11 +118,14 @@ def _limits(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
         "reading_lanes": lanes,
         "reading_relative": relative,
         "strike_limit": strike_limit(model.front),
+        "has_lone_edges": limits.lone_edges is not None,
         "watches_repeats": limits.restless.any()
         and not model.front.once
         and len(model.channels) <= _MOST_WATCHED,
     }
     arrays: dict[str, Any] = {"reading_edges": limits.edges.astype(np.int16)}
+    if limits.lone_edges is not None:
+        arrays["lone_edges"] = limits.lone_edges.astype(np.int16)
     if constants["watches_repeats"] or model.front.once:
         arrays["restless"] = limits.restless.astype(np.uint8)
     return constants, arrays

@@ -23,6 +23,8 @@ from edge_rbf.recordings.recording import Recording
 #: the first, and three years of a gas sensor's drift within the second.
 MUSCLE_MARGIN = 6
 MARGIN = 16
+#: Drift moves many channels. One that is beyond the first of these, with no other beyond the second, is wrongly scaled.
+_LONE_MARGINS = 4, 2
 _GUESSED_MARGIN = 512
 _FAR_FROM_ZERO = 768  # in levels, of which a standard deviation is about 256
 _UNLIMITED = (-32768, 0, 0, 32767)
@@ -39,8 +41,12 @@ class ChannelLimits:
     noisy: Ints
     #: 1 where its readings never stood still. A board, which keeps no frames, tells a stuck channel by that.
     restless: Ints
+    #: For a slow sensor of several channels, `[channel, 8]`: the same as `edges`, at each of the lone margins.
+    lone_edges: Ints | None = None
 
     def __post_init__(self) -> None:
+        if self.lone_edges is not None:
+            require_within(self.lone_edges, -32768, 32767, "channel limits", (self.noisy.size, 8))
         require_within(self.edges, -32768, 32767, "channel limits", (self.noisy.size, 4))
         require(self.noisy.ndim == 1, "channel limits")
         require_within(np.append(self.noisy, self.restless), 0, 1, "channel limits", (2 * self.noisy.size,))
@@ -49,8 +55,11 @@ class ChannelLimits:
     def fit(cls, front: Front, muscle: bool, frames: list[Floats], features: list[Floats]) -> "ChannelLimits":
         """From the frames of each take, and the features of each class."""
         by_class = [np.round(readings(front, part)) for part in features]
+        lone = None
         if isinstance(front, LevelFront):
-            edges = _level_edges(front, frames)
+            edges, *nearer = _level_edges(front, frames, (MARGIN, *_LONE_MARGINS))
+            # One muscle may well work harder by itself.
+            lone = np.hstack(nearer).astype(np.int64) if len(edges) > 1 and not muscle else None
         else:
             edges = _amplitude_edges(front, np.concatenate(by_class), MUSCLE_MARGIN if muscle else MARGIN)
         noisy = np.max([pinned_share(part) for part in frames], axis=0) < CLIPPED_SHARE * 2 / 3
@@ -63,7 +72,7 @@ class ChannelLimits:
             restless = (_repeats(by_class).max(axis=0) < 1 / 4) & (_steps(by_class) >= _FEWEST_STEPS)
             restless &= not front.high_passed and len(edges) <= _MOST_WATCHED
         edges = np.clip(edges, -32768, 32767)
-        return cls(edges.astype(np.int64), noisy.astype(np.int64), restless.astype(np.int64))
+        return cls(edges.astype(np.int64), noisy.astype(np.int64), restless.astype(np.int64), lone)
 
     @classmethod
     def guessed(cls, front: Front, weights: Ints) -> "ChannelLimits":
@@ -80,18 +89,30 @@ class ChannelLimits:
 
     def wrong(self, front: Front, features: Floats) -> Flags:
         """`[window, channel]`."""
-        return self._beyond(readings(front, features)) | (_stuck(front, features) & (self.restless > 0))
+        return _beyond(self.edges, readings(front, features)) | (
+            _stuck(front, features) & (self.restless > 0)
+        )
+
+    def alone(self, levels: Floats) -> Flags:
+        """`[window, channel]`: the readings that are far from those of training, while all the others are near."""
+        if self.lone_edges is None:
+            return np.zeros(levels.shape, bool)
+        far, off = (_beyond(edges, levels) for edges in np.hsplit(self.lone_edges, 2))
+        result: Flags = far & (off.sum(axis=-1, keepdims=True) == 1)
+        return result
 
     def wrong_frames(self, front: Front, frames: Floats) -> Flags:
         """For each channel. A monitor's features hold no baseline, so only its frames can show a wrong scale."""
         if isinstance(front, SlidingFront) and front.monitor:
-            return self._beyond(np.median(front.levels(frames), axis=0))
+            levels = front.levels(frames)
+            return _beyond(self.edges, np.median(levels, axis=0)) | self.alone(levels).all(axis=0)
         return np.zeros(len(self.edges), bool)
 
-    def _beyond(self, levels: Floats) -> Flags:
-        found, (lowest, below_zero, above_zero, highest) = np.round(levels), self.edges.T
-        result: Flags = (found <= lowest) | (found >= highest) | ((found > below_zero) & (found < above_zero))
-        return result
+
+def _beyond(edges: Ints, levels: Floats) -> Flags:
+    found, (lowest, below_zero, above_zero, highest) = np.round(levels), edges.T
+    result: Flags = (found <= lowest) | (found >= highest) | ((found > below_zero) & (found < above_zero))
+    return result
 
 
 def takes_of(recording: Recording) -> list[tuple[str, Floats]]:
@@ -158,20 +179,26 @@ def _steps(parts: list[Floats]) -> int:
     return sum(len(part) - 1 for part in parts)
 
 
-def _level_edges(front: LevelFront, frames: list[Floats]) -> Floats:
+def _level_edges(front: LevelFront, frames: list[Floats], margins: tuple[int, ...]) -> list[Floats]:
     if isinstance(front, SniffFront):  # Its reading is the baseline, which no odour changes.
         frames = [part[: front.baseline] for part in frames]
     # Of each take, leaving out a few frames at either end, which may be a sensor's dropouts.
     ends = np.array([np.quantile(part[:: 1 + len(part) // 1000], [0.03, 0.97], axis=0) for part in frames])
-    smallest = np.maximum(np.maximum(ends[:, 0].min(axis=0), -ends[:, 1].max(axis=0)), 0) / MARGIN
+    smallest = np.maximum(np.maximum(ends[:, 0].min(axis=0), -ends[:, 1].max(axis=0)), 0)
     high, low = (
         np.max([part.max(axis=0) for part in frames], 0),
         np.min([part.min(axis=0) for part in frames], 0),
     )
-    largest = np.maximum(high, -low) * MARGIN
-    edges = np.round(front.levels(np.array([-largest, -smallest, smallest, largest]))).T
+    largest = np.maximum(high, -low)
+    ends = np.array([-largest, -smallest, smallest, largest])
+    found = (
+        np.round(front.levels(ends * [[k], [1 / k], [1 / k], [k]])).T.clip(-32768, 32767) for k in margins
+    )
     # Levels saturate, and so a zero that is out of range is caught with all else that is.
-    return np.where((high > low)[:, None] & (edges[:, :1] < edges[:, 3:] - 2), edges, _UNLIMITED)
+    return [
+        np.where((high > low)[:, None] & (edges[:, :1] < edges[:, 3:] - 2), edges, _UNLIMITED)
+        for edges in found
+    ]
 
 
 def _guessed_level_edges(levels: Levels) -> Ints:

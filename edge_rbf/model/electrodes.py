@@ -135,6 +135,14 @@ class FaultFinder:
 
     def step(self, features: Ints) -> tuple[Ints, Flags]:
         """For each window: a bit for each bad channel, and whether another looks wrong but is not yet named."""
+        named, suspect = self._named_and_suspect(features)
+        return named @ (1 << np.arange(len(self._states))), np.asarray((suspect & ~named).any(axis=1))
+
+    def doubted(self, features: Ints) -> Flags:
+        """The same step, as `[window, channel]`: those that are bad, or look wrong."""
+        return np.asarray(np.logical_or(*self._named_and_suspect(features)))
+
+    def _named_and_suspect(self, features: Ints) -> tuple[Flags, Flags]:
         rule = self._electrodes
         levels = features[:, rule.first : rule.first + len(self._states)]
         suspect, flat = rule.suspects(levels)
@@ -145,7 +153,7 @@ class FaultFinder:
                 named[:, channel] = self._judge(
                     channel, strikes[:, channel], levels[:, channel] >> MARK_SHIFT
                 )
-        return named @ (1 << np.arange(len(self._states))), np.asarray((suspect & ~named).any(axis=1))
+        return named, suspect
 
     def _judge(self, channel: int, strikes: Ints, levels: Ints) -> list[bool]:
         (named, count, mark, cleared), rule, verdicts = self._states[channel], self._electrodes, []

@@ -41,7 +41,7 @@ _FIELDS = {
     "ActionRule": "rest bar cap enough hold release persist level_weights class_levels",
     "Electrodes": "first flat ceiling below above above_neighbours patience weights bias usual",
     "Ring": "patterns hold witnesses quiet effort",
-    "ChannelLimits": "edges noisy restless",
+    "ChannelLimits": "edges noisy restless lone_edges",
 }
 
 

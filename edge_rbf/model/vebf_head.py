@@ -95,6 +95,11 @@ class VebfHead:
         return np.array(self.record["centre"][: len(self.unit_labels), : self.dims], np.int64)
 
     @property
+    def trained_labels(self) -> list[str]:
+        """Those of `labels` that were not taught."""
+        return [label for label, index in zip(*self._extended(()), strict=True) if index < NEW_NAME]
+
+    @property
     def is_new(self) -> Flags:
         """For each class: whether it was taught, and there has been no recalibration of every class since."""
         return np.asarray(self.record["name_index"][: len(self.labels)] == NEW_NAME)

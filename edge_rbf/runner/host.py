@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from edge_rbf.arrays import Flags, Floats, Ints, Texts
 from edge_rbf.errors import ModelError
 from edge_rbf.frontend.front import Stream
+from edge_rbf.frontend.slow import SniffFront
 from edge_rbf.model.amount import NO_AMOUNT
-from edge_rbf.model.channel_limits import strike_limit, struck_out, takes_of
+from edge_rbf.model.channel_limits import readings, strike_limit, struck_out, takes_of
 from edge_rbf.model.decisions import Raw
+from edge_rbf.model.electrodes import FaultFinder
 from edge_rbf.model.model import Model
 from edge_rbf.model.projection import POINT_LIMIT
 from edge_rbf.recordings.recording import Recording
@@ -120,6 +122,7 @@ class HostRunner(Runner):
             self.lesson.before if self.lesson else self.model,
             INTEGER if self._on == "int" else FLOAT,
         )
+        self._faults = model.electrodes and FaultFinder(model.electrodes, len(model.channels))
         self._wearing = Wearing(model, arithmetic, self.frozen) if self.acts else None
 
     def abort(self) -> None:
@@ -167,14 +170,24 @@ class HostRunner(Runner):
         lesson.learned.update(labels[usable].tolist())
         lesson.refused.update(labels[~usable].tolist())
         lesson.features.append(windows)
+        lesson.odd.append(self._odd_channels(lesson, windows, labels))
         if self.model.amounts:
             lesson.measured.append((windows[usable], np.broadcast_to(amounts, len(windows))[usable]))
         lesson.points.append((points[usable], self.model.levels(windows[usable]), labels[usable]))
 
+    def _odd_channels(self, lesson: Lesson, windows: NDArray[Any], labels: Texts) -> Flags:
+        model = lesson.before
+        if self._faults:
+            return self._faults.doubted(np.round(windows).astype(np.int64))
+        # A sniff's readings are baselines. Otherwise, a taught class may really move one channel alone.
+        judged = np.isin(labels, model.learner().trained_labels) | isinstance(model.front, SniffFront)
+        return np.asarray(model.channel_limits.alone(readings(model.front, windows)) & judged[:, None])
+
     def _out_of_limits(self, lesson: Lesson) -> Flags:
         front = self.model.front
         windows = np.concatenate([np.empty((0, front.size)), *lesson.features])
-        return struck_out(self.model.channel_limits.wrong(front, windows), strike_limit(front))
+        odd = np.concatenate([np.empty((0, len(self.model.channels)), bool), *lesson.odd])
+        return struck_out(self.model.channel_limits.wrong(front, windows) | odd, strike_limit(front))
 
     def _draft(self, lesson: Lesson) -> Model:
         if not lesson.learned.total():

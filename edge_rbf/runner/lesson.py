@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from edge_rbf.arrays import Floats, Ints, Texts
+from edge_rbf.arrays import Flags, Floats, Ints, Texts
 from edge_rbf.model.amount import NO_AMOUNT
 from edge_rbf.model.model import Model
 
@@ -40,6 +40,8 @@ class Lesson:
     #: and their classes.
     features: list[Floats] = field(default_factory=list)
     points: list[tuple[Floats, Floats, Texts]] = field(default_factory=list)
+    #: And for each of those windows, the channels that stood out from all the others.
+    odd: list[Flags] = field(default_factory=list)
     #: For a ring: the turn that the host's windows were taken at, and the features of some of a board's own.
     turn: int = 0
     sensed: list[tuple[str, Floats]] = field(default_factory=list)

@@ -73,7 +73,7 @@ ERBF_PUBLIC_SHARED bool erbf_learn(erbf_t *state, int label) {
         return false;
     }
     erbf_open_lesson(state);
-    erbf_count_strikes(lesson, state->features);
+    erbf_count_strikes(state, label);
     if (erbf_at_rail(state->features, ERBF_FEATURES, ERBF_FEATURE_RAIL)) {
         return false;
     }

@@ -14,10 +14,25 @@ static inline int32_t erbf_reading(const int16_t *features, int channel) {
 }
 
 /* Too large either way, or too near zero. */
-static inline bool erbf_out_of_limits(int channel, int32_t reading) {
-    const int16_t *edges = erbf_reading_edges[channel];
+static inline bool erbf_out_of_limits(const int16_t *edges, int32_t reading) {
     return reading <= erbf_rom_i16(edges) || reading >= erbf_rom_i16(edges + 3) ||
            (reading > erbf_rom_i16(edges + 1) && reading < erbf_rom_i16(edges + 2));
+}
+
+/* Drift moves many channels. This is the one that is far from training while all the others are near, or -1. */
+static inline int erbf_lone_channel(const int16_t *features) {
+    int lone = -1;
+#if ERBF_HAS_LONE_EDGES
+    for (int channel = 0, off = 0; channel < ERBF_CHANNELS; channel++) {
+        const int32_t reading = erbf_reading(features, channel);
+        if (erbf_out_of_limits(erbf_lone_edges[channel] + 4, reading)) {
+            lone = !off++ && erbf_out_of_limits(erbf_lone_edges[channel], reading) ? channel : -1;
+        }
+    }
+#else
+    (void)features;
+#endif
+    return lone;
 }
 
 #if defined(ERBF_SEGMENTS)
@@ -52,13 +67,26 @@ static inline bool erbf_struck_out(const erbf_lesson_t *lesson) {
 }
 
 /* In a stream, a window with a wrong reading is a strike, and a healthy one takes a strike back. */
-ERBF_SHARED void erbf_count_strikes(erbf_lesson_t *lesson, const int16_t *features) {
+ERBF_SHARED void erbf_count_strikes(erbf_t *state, int label) {
+    erbf_lesson_t *lesson = &state->lesson;
+    const int16_t *features = state->features;
+#if defined(                                                                                                           \
+    ERBF_SEGMENTS) /* The readings are baselines. Otherwise, a taught class may really move one channel alone. */
+    const int lone = erbf_lone_channel(features);
+    (void)label;
+#else
+    const int lone = erbf_is_taught(&state->memory, label) ? -1 : erbf_lone_channel(features);
+#endif
     bool healthy = true;
     if (erbf_struck_out(lesson)) {
         return;
     }
     for (int channel = ERBF_CHANNELS - 1; channel >= 0; channel--) {
-        bool wrong = erbf_out_of_limits(channel, erbf_reading(features, channel));
+        bool wrong =
+            channel == lone || erbf_out_of_limits(erbf_reading_edges[channel], erbf_reading(features, channel));
+#if ERBF_HAS_FAULTS /* The electrode looks bad beside the others, or still counts as bad. */
+        wrong = wrong || state->electrodes.count[channel];
+#endif
 #if defined(ERBF_SEGMENTS) || ERBF_WATCHES_REPEATS
         wrong = (erbf_stuck(lesson, features, channel) && erbf_rom_u8(erbf_restless + channel)) || wrong;
 #endif
