@@ -104,14 +104,15 @@ def test_a_band_above_half_the_rate_is_refused():
         edge_rbf.train(models.recordings(), band=(30, 450))
 
 
-def test_emg_notices_an_envelope(caplog):
-    edge_rbf.train(models.recordings("emg"))
-    assert "envelope" not in caplog.text
+def test_emg_refuses_an_envelope_but_not_a_wandering_baseline():
     levels = [replace(r, frames=r.frames.repeat(10, axis=0), rate=200) for r in models.recordings("envelope")]
-    edge_rbf.train(levels)
-    assert "--sensor envelope" in caplog.text
-    with pytest.raises(DataError, match="--sensor envelope"):
-        edge_rbf.train(models.recordings("envelope"))
+    for recordings in (levels, models.recordings("envelope")):
+        with pytest.raises(DataError, match="--sensor envelope"):
+            edge_rbf.train(recordings)
+    assert edge_rbf.train(levels, band=(20, 90)).sensor == "emg"
+    random = np.random.default_rng(0)
+    wandering = [replace(r, frames=r.frames + random.integers(0, 2000, 8)) for r in models.recordings("emg")]
+    assert edge_rbf.train(wandering).sensor == "emg"
 
 
 def test_one_envelope_channel_at_ten_hertz_is_enough():

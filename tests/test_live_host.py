@@ -14,7 +14,7 @@ import edge_rbf
 from benchmarks.pty_board import CUT_LINE
 from edge_rbf import simulate
 from edge_rbf.errors import DataError, EdgeRbfError, LinkError, ModelError
-from edge_rbf.live import rows, text_port
+from edge_rbf.live import loop, rows, text_port
 from edge_rbf.live.session import LiveSession
 from tests import models
 from tests.live_cases import (
@@ -205,6 +205,13 @@ def test_a_wrong_rate_is_warned_of_with_both_rates(board, caplog):
         board.play(forever(FRAMES), 180)
         until(lambda: "trained at 200 Hz" in caplog.text)
     assert caplog.records[-1].args[0] == pytest.approx(180, rel=0.05)
+
+
+def test_a_rate_that_is_far_off_ends_the_session(board, monkeypatch):
+    monkeypatch.setattr(loop, "_REFUSE_RATE_AFTER", 0.5)
+    with pytest.raises(DataError, match="trained at 200 Hz"), listening(hand(), board) as session:
+        board.play(forever(FRAMES), 100)
+        list(itertools.islice(session, 100))
 
 
 def test_lessons_equal_model_teach_and_are_saved_beside_the_original(board):

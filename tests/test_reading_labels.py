@@ -1,5 +1,6 @@
 """Skipping and renaming labels, and columns that would give the label away."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import edge_rbf
 from edge_rbf.errors import DataError
 from edge_rbf.recordings.columns import match_channels
 from edge_rbf.recordings.reader import read
@@ -199,3 +201,14 @@ def test_a_counter_that_cuts_every_window_short_is_named():
         put(f"data/{name}/1.csv", seq=np.arange(400) + np.arange(400) // 20, **noise(400))
     output = command("train", "data", "--sensor", "emg", "--rate", 200, "-o", "m.erbf").output
     assert "counter seq cut them short" in " ".join(output.split())
+
+
+@pytest.mark.parametrize("days", [("daya", "dayb"), ("Session 1", "Session 2"), ("2026-03-01", "2026-03-08")])
+def test_days_are_not_learned_as_classes_unless_a_pattern_says_so(days):
+    for day, (index, name), take in itertools.product(days, enumerate(["tea", "mint"]), range(2)):
+        put(f"d/{day}/{name}_{take}.csv", a=RANDOM.normal(9 * index, 1, 20), b=RANDOM.normal(size=20))
+    with pytest.raises(DataError, match=r"folders .* or the files' names \(mint, tea\)"):
+        edge_rbf.train(read("d"), sensor="table")
+    assert edge_rbf.train(read("d", pattern="{label}/*.csv"), sensor="table").labels == days
+    model = edge_rbf.train(read("d", pattern="{day}/{label}_*.csv"), sensor="table")
+    assert model.labels == ("mint", "tea") and edge_rbf.evaluate(model, read("d")).accuracy == 1

@@ -1,5 +1,6 @@
 """One wild value, or one broken channel, spoils no model, and is named."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -74,6 +75,18 @@ def test_a_stream_learns_as_if_a_later_wild_row_had_never_come(seed, row, caplog
     np.testing.assert_allclose(
         spoilt.novelty(x), edge_rbf.VEBFClassifier().partial_fit(x[order], y[order]).novelty(x)
     )
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_a_wild_cell_in_the_first_row_of_a_new_class_is_set_aside(fitted, caplog):
+    x, y = load_iris(return_X_y=True)
+    bad = x[100:].copy()
+    bad[0, 2] = -9999
+    estimator = edge_rbf.VEBFClassifier()
+    (estimator.fit if fitted else estimator.partial_fit)(x[:100], y[:100])
+    clean, spoilt = (deepcopy(estimator).partial_fit(rows, y[100:]) for rows in (x[100:], bad))
+    assert "X[0]" in caplog.text and spoilt.n_neurons_ == clean.n_neurons_
+    assert np.mean(spoilt.predict(x) == clean.predict(x)) >= 0.98
 
 
 def test_a_regressor_leaves_out_a_row_that_is_wild_on_either_side():

@@ -128,6 +128,7 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._start(RunningScale(first), 0)
         elif self.classes_ is not known:
             self._make_room(moved)
+        rows = self._with_first_rows_tamed(rows, labels, _FIRST_BATCH * fresh, len(rows) - given)
 
         self._ready, earlier = None, len(rows) - given
         if self._scale is None:
@@ -164,6 +165,22 @@ class VEBFClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_misses")
+
+    def _with_first_rows_tamed(self, rows: Floats, labels: Ints, start: int, earlier: int) -> Floats:
+        """A class with no neuron yet takes any row for its own, so only its other rows can show one to be wild.
+        Rows before `start` have been looked at, and the `earlier` ones are from earlier calls."""
+        if len(rows) <= 2:
+            return rows
+        unseen = np.bincount(labels, minlength=len(self.classes_))
+        unseen[self._neurons.labels[: self._neurons.used]] = unseen[labels[:start]] = 0
+        for label in np.flatnonzero(unseen):
+            first = np.flatnonzero(labels == label)[:_FIRST_BATCH]
+            sound = tamed(rows[first], name=None)
+            if len(wild := first[(sound != rows[first]).any(axis=1)]):
+                name_wild_rows((wild - earlier).tolist())
+                rows = rows.copy()
+                rows[first] = sound
+        return rows
 
     def _check_settings(self) -> None:
         require_choice("shape", self.shape, OWN_PRIORS)

@@ -159,7 +159,8 @@ def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -
         fronts.append(
             _waveform(signals, rate, replace(options, features=None), bands, full[:2], stride=stride)
         )
-    signal_checks.warn_if_envelope(signals, fronts[0].window)
+    if not options.band:
+        signal_checks.require_raw(signals, fronts[0].window)
     return list(fronts)
 
 

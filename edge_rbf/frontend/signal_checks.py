@@ -1,13 +1,11 @@
 """What a look at raw EMG can tell before any training."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
 
 from edge_rbf.arrays import Floats
-
-log = logging.getLogger(__name__)
+from edge_rbf.errors import DataError
 
 
 def hum(signal: Floats, rate: float, mains: float) -> Floats:
@@ -36,7 +34,7 @@ def likely_mains(signals: Sequence[Floats], rate: float) -> int:
     return 60 if at_60 > at_50 + 0.3 else 50
 
 
-def warn_if_envelope(signals: Sequence[Floats], window: int) -> None:
+def require_raw(signals: Sequence[Floats], window: int) -> None:
     """A level is never negative, and differs more between windows than within one."""
     if min(signal.min() for signal in signals) < 0:
         return
@@ -44,10 +42,15 @@ def warn_if_envelope(signals: Sequence[Floats], window: int) -> None:
     blocks = np.concatenate(
         [s[: len(s) // window * window].reshape(-1, window, s.shape[1])[::step] for s in signals]
     )
-    if len(blocks) > 1 and np.all(
-        blocks.mean(axis=1).std(axis=0) > 1.5 * np.median(blocks.std(axis=1), axis=0)
-    ):
-        log.warning(
+    levels, spreads = blocks.mean(axis=1), blocks.std(axis=1)
+    if len(blocks) < 2 or np.any(levels.std(axis=0) <= 1.5 * np.median(spreads, axis=0)):
+        return
+    # Raw EMG on a wandering baseline is like that too. But it swells and fades, whatever the baseline does.
+    quiet, loud = np.quantile(spreads, [0.1, 0.9], axis=0)
+    together = ((levels - levels.mean(axis=0)) * spreads).mean(axis=0)
+    if not np.any((loud > 2 * quiet) & (together < levels.std(axis=0) * spreads.std(axis=0) / 3)):
+        raise DataError(
             "These recordings look like the level that a MyoWare-style sensor gives, and not like raw EMG. "
-            "The high-pass would remove it: train with --sensor envelope."
+            "The high-pass would remove it.",
+            "Train with --sensor envelope. If it is raw EMG after all, give its --band.",
         )

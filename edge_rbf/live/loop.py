@@ -14,7 +14,7 @@ import numpy as np
 import serial
 
 from edge_rbf.arrays import Floats
-from edge_rbf.errors import EdgeRbfError, LinkError
+from edge_rbf.errors import DataError, EdgeRbfError, LinkError
 from edge_rbf.link.ports import UnpluggedError
 from edge_rbf.live.autosave import Autosave
 from edge_rbf.live.lab_log import LabLog
@@ -27,7 +27,7 @@ from edge_rbf.live.teacher import Teacher
 from edge_rbf.live.text_port import Block, RunsFirmwareError, TextPort
 from edge_rbf.live.watching import Watch
 from edge_rbf.model.decisions import DRIFT_ALARM
-from edge_rbf.model.model import Model
+from edge_rbf.model.model import RATE_TOLERANCE, Model
 from edge_rbf.recordings.columns import Columns
 from edge_rbf.runner.base import Answers
 from edge_rbf.runner.device import Device
@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 ALARM = round(DRIFT_ALARM * 255)
 _PATIENCE = 0.1
 _JUDGE_RATE_AFTER = 2.0
+_REFUSE_RATE_AFTER = 8.0
+_REPLAY_SPEED = 5  # A pseudo-terminal this many times too fast is a recording being played.
 _FIRMWARE_TRIES = 3
 _LEVEL_SECONDS = 0.2
 
@@ -78,7 +80,7 @@ class Loop:
         self.stopping = self.unplugged = False
         self.latest: Row | None = None
         self._wiring, self._rows = wiring, rows
-        self._drift_told = self._rate_told = False
+        self._drift_told = self._rate_told = self._rate_settled = False
         self._next_check = self._levels_asked = 0.0
         #: The latest frames or, from a board, their extremes.
         self._recent = np.empty((0, len(model.channels)))
@@ -146,6 +148,7 @@ class Loop:
             # An order takes its place among the frames by when it was given, however late it is seen to.
             self._obey(lambda order: self._hear(sensor.take(order.given)))
             self._hear(sensor.take(now))
+            self._require_rate(sensor.baud_trouble)
             self._check(sensor.baud_trouble)
         text.close()
         self._hear(sensor.take(math.inf))
@@ -260,6 +263,19 @@ class Loop:
     def _idle(self) -> bool:
         self._obey(lambda order: None)
         return not self.stopping
+
+    def _require_rate(self, baud_trouble: Callable[[float, float | None], str]) -> None:
+        """It is judged once, so that a hiccup in the night cannot end a session."""
+        wanted = self.teacher.runner.model.rate
+        if self._rate_settled or not wanted or not (measured := self.meter.rate(_REFUSE_RATE_AFTER)):
+            return
+        self._rate_settled = True
+        replayed = measured > _REPLAY_SPEED * wanted and is_pseudo_terminal(self._wiring.where)
+        if abs(measured / wanted - 1) > RATE_TOLERANCE and not replayed:
+            raise DataError(
+                f"Frames come at {measured:g} Hz, but the model was trained at {wanted:g} Hz.",
+                baud_trouble(measured, wanted) or "Run the sensor at the model's rate, or train at this one.",
+            )
 
     def _check(self, baud_trouble: Callable[[float, float | None], str]) -> None:
         """The warnings that are due. Each is given once, until its cause has gone."""

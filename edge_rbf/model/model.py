@@ -36,7 +36,7 @@ from edge_rbf.recordings.recording import Recording
 log = logging.getLogger(__name__)
 
 NEVER_UNKNOWN = 2**31 - 1
-_RATE_TOLERANCE = 0.11  # A tenth off costs real EMG about a point, and a quarter off up to fifteen.
+RATE_TOLERANCE = 0.11  # A tenth off costs real EMG about a point, and a quarter off up to fifteen.
 _SHARPNESS_ONE = 128 / math.log(2)  # the board's sharpness at a temperature of 1
 
 
@@ -187,7 +187,7 @@ class Model:
         listed = [match_channels(r, self.channels) for r in preparation.as_list(recordings)]
         listed = preparation.by_file_names(listed, self.labels)
         for r in listed:
-            if r.rate and self.rate and abs(r.rate / self.rate - 1) > _RATE_TOLERANCE:
+            if r.rate and self.rate and abs(r.rate / self.rate - 1) > RATE_TOLERANCE:
                 raise DataError(
                     f"{name_of(r)} was recorded at {r.rate:g} Hz, but the model was trained at {self.rate:g} Hz.",
                     "Record at the model's rate, or train at this one. If the file's clock is wrong, give --rate.",

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from edge_rbf.arrays import Texts
 from edge_rbf.errors import DataError
 from edge_rbf.frontend.cutting import name_of
+from edge_rbf.recordings.columns import listing
 from edge_rbf.recordings.recording import Recording
 
 Recordings = Recording | Iterable[Recording]
@@ -42,9 +44,23 @@ def by_file_names(recordings: list[Recording], known: Collection[str] | None = N
     names, labels = {r.name_label for r in recordings}, {r.label for r in recordings}
     if known is None:
         classes = None not in names and len(names) > 1 == len(labels)
+        if not classes and all(name and name[0].isalpha() for name in names) and _in_folders(recordings):
+            raise DataError(
+                f"The classes may be the folders ({listing(sorted(map(str, labels)), 4)}) or the files' names "
+                f"({listing(sorted(map(str, names)), 4)}).",
+                "Say which with --pattern, such as '{day}/{label}_*.csv' or '{label}/*.csv'.",
+            )
     else:
         classes = names <= set(known) and not labels & set(known)
     return [replace(r, label=r.name_label) for r in recordings] if classes else recordings
+
+
+def _in_folders(recordings: list[Recording]) -> bool:
+    """Whether their other labels come from the files' names, and not from a workbook's sheets."""
+    return all(
+        Path(r.source).name.startswith(str(r.name_label)) and Path(r.source).parent.name == r.label
+        for r in recordings
+    )
 
 
 def window_labels(recording: Recording, count: int) -> Texts:

@@ -25,6 +25,11 @@ _GENERIC = re.compile(
 )
 #: ...but "class_1" is what a class may be called.
 _KINDS = re.compile(r"(gesture|odou?r|smell|class|label) \w+")
+#: Folders named so hold what was recorded on one occasion, unless the occasion is itself the class.
+_OCCASION = re.compile(
+    r"(day|week|session|sess|subject|subj|person|participant|user|batch|run|trial|take|rep) ?(\d+|[a-z])"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|20\d\d ?[01]\d ?[0-3]\d"
+)
 
 
 @dataclass
@@ -65,6 +70,7 @@ def find_files(paths: Sequence[str], pattern: str | None = None) -> list[Found]:
         raise DataError("No recordings were given.", "Name files or folders.")
     for folder, inside in loose.items():
         _label_loose_files(Path(os.path.abspath(folder)).name, inside, several=len(loose) > 1)  # noqa: PTH100
+    _note_classes_in_names(list(found.values()))
     if pattern is not None:
         found = _apply_pattern(found, pattern)
     return sorted(found.values(), key=lambda file: file.path)
@@ -132,6 +138,17 @@ def _label_loose_files(folder: str, files: list[Found], several: bool) -> None:
         file.label, file.name_label = (
             (folder, stem if stem.isdigit() else None) if by_folder else (stem, None)
         )
+
+
+def _note_classes_in_names(files: list[Found]) -> None:
+    """In `day1/fist_0.csv` and `day2/fist_0.csv`, the class may be the folder's or the name's."""
+    if not all(_OCCASION.fullmatch(words(file.label)) for file in files):
+        return
+    names = [re.sub(r"[-_ ]*\d*$", "", Path(file.path).name.split(".")[0]) for file in files]
+    places = {(name, file.label) for name, file in zip(names, files, strict=True)}
+    if 1 < len(set(names)) < len(places) and all(len(name) > 1 and not _is_generic(name) for name in names):
+        for name, file in zip(names, files, strict=True):
+            file.name_label = name
 
 
 def _apply_pattern(found: dict[str, Found], pattern: str) -> dict[str, Found]:
