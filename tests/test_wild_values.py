@@ -208,3 +208,11 @@ def test_offsets_that_no_sample_could_span_are_refused():
     apart = [replace(r, frames=r.frames * 1e-3 + 1e7 * (1 + i % 2)) for i, r in enumerate(simulate.emg())]
     with pytest.raises(edge_rbf.EdgeRbfError, match="offset of channel"):
         train(apart)
+
+
+@pytest.mark.parametrize("name", ["envelope", "audio"])
+def test_one_recording_in_other_units_is_left_out(name):
+    recordings = models.recordings(name, seed=0)
+    recordings[4] = replace(recordings[4], frames=recordings[4].frames * 1000)
+    found = edge_rbf.train(recordings, **models.MODELS[name][1]).predict(models.recordings(name))
+    assert np.mean(found.label == found.truth) > 0.95

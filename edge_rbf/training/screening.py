@@ -58,8 +58,8 @@ def wild_targets(values: Floats) -> Flags:
 
 
 def sound_recordings(recordings: list[Recording], traits: Sensor) -> list[Recording]:
-    """Names the channels that are flat, clipped or wrongly scaled. EMG in other units than most of its class's
-    is left out, since it would set the scale for all."""
+    """Names the channels that are flat, clipped or wrongly scaled. A recording in other units than most of its
+    class is left out, since it would set the scale for all. An e-nose's logs take no harm from one."""
     judged = [r for r in recordings if len(r.frames)]
     if not judged:
         return recordings
@@ -102,7 +102,7 @@ def sound_recordings(recordings: list[Recording], traits: Sensor) -> list[Record
         judged[i]
         for rows in members.values()
         for i in rows
-        if traits.hums and odd[i].any() and 2 * odd[rows].any(axis=1).sum() < len(rows)
+        if not traits.gas and odd[i].any() and 2 * odd[rows].any(axis=1).sum() < len(rows)
     ]
     left_out = f" Left out {listing([name_of(r) for r in spoiled], 3)}." if spoiled else ""
     _name("Wrongly scaled, beside the rest of the class", f"Check the units.{left_out}", odd, judged)
