@@ -99,6 +99,10 @@ MODELS = {
     "emg": (_emg, {"sensor": "emg"}),
     "emg-small": (_emg, {"sensor": "emg", "features": "mav,wl", "dims": 7, "spare_classes": 2, "neurons": 9}),
     "emg-1khz": (lambda seed: _emg(seed, rate=1000, seconds=1), {"sensor": "emg"}),
+    "emg-odd-rate": (  # A comb and a notch, on every second frame.
+        lambda seed: _emg(seed, lambda f: f * 16, rate=2160 * 1.013, seconds=0.7, gestures=_FEW, channels=3),
+        {"sensor": "emg", "mains": 60, "window": "440frames", "hop": "110frames"},
+    ),
     "emg-lean": (
         lambda seed: _emg(seed, rate=1600, seconds=1, gestures=_FEW, channels=3),
         {"sensor": "emg", "features": "lean", "window": "396frames", "hop": "81frames"},

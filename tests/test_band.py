@@ -230,6 +230,18 @@ def test_a_channel_that_goes_wrong_again_is_trusted_later():
     assert set(found.faults[found.time > 29]) == {""}
 
 
+@pytest.mark.parametrize(("channels", "times"), [([4], (2, 20)), (range(8), (2, 8))])
+def test_a_later_fault_or_a_second_dropout_of_the_whole_band_is_over_at_once(channels, times):
+    stream = wearing(4)
+    for first in times:
+        for channel in channels:
+            stream = break_channel(stream, channel, "flat", first, first + 2)
+    found = edge_rbf.predict(model(), stream, "int")
+    assert "ch5" in found.faults[np.argmax(found.time > first + 1.5)]
+    assert set(found.faults[found.time > first + 3.5]) == {""}
+    assert_same(CModel(model()).raw(stream.frames), on_host(model(), stream.frames))
+
+
 def test_frozen_names_a_bad_channel_but_does_not_repair_it_or_act():
     stream = break_channel(wearing(), 2, "flat")
     frozen, graph = edge_rbf.predict(model(), stream, frozen=True), edge_rbf.predict(model(), stream, "onnx")

@@ -40,17 +40,12 @@ def test_gestures_that_vary_in_ways_of_their_own_are_told_apart_better():
 
 
 @pytest.mark.parametrize(
-    ("options", "holds", "shape"),
-    [
-        ({}, 3, "trained"),
-        ({}, 2, "shared"),
-        ({"features": "lean"}, 3, "shared"),
-        ({"shape": "own"}, 3, "own"),
-    ],
+    ("options", "holds", "shaped"),
+    [({}, 3, True), ({}, 2, False), ({"features": "lean"}, 3, False), ({"shape": "own"}, 3, False)],
 )
-def test_only_the_full_features_and_three_holds_give_shapes(options, holds, shape):
+def test_only_the_full_features_and_three_holds_give_shapes(options, holds, shaped):
     recordings = edge_rbf.simulate.emg(rate=1000, seconds=0.6, repetitions=holds, channels=4)
-    assert summary(edge_rbf.train(recordings, **options))["shape"] == shape
+    assert summary(edge_rbf.train(recordings, **options))["trained_shapes"] == shaped
 
 
 @needs_tools("gcc")

@@ -9,7 +9,7 @@ from scipy import signal
 import edge_rbf
 from edge_rbf import simulate
 from edge_rbf.export.integer_front import integer_stream
-from edge_rbf.frontend.filters import FloatFilter, comb_length, design
+from edge_rbf.frontend.filters import FloatFilter, design
 from edge_rbf.frontend.presets import FrontOptions, fit_fronts
 from edge_rbf.frontend.waveform import OCTAVE
 from edge_rbf.methods.lda import ClassScatter, FeatureSet
@@ -57,9 +57,26 @@ def test_the_comb_removes_every_harmonic_in_pieces_of_any_size(rate, mains):
     assert np.abs(whole[:, rate:]).max() < (0.11 if rate == 2048 else 1e-4)
 
 
-def test_a_rate_with_no_whole_period_gets_a_notch():
-    assert comb_length(2048, 60) is None
-    assert design(2048, 60, [], comb=True).notch.size
+@pytest.mark.parametrize(
+    ("rate", "mains"), [(1111.1, 50), (1111.1, 60), (1024, 60), (1259.3, 50), (962.96, 60)]
+)
+def test_at_any_rate_the_mains_and_its_harmonics_are_mostly_removed(rate, mains):
+    hum = 1000 * np.sin(2 * np.pi * mains * np.array([1, 3]) * np.arange(4000)[:, None] / rate + 1)
+    left = np.abs(FloatFilter(design(rate, mains, [], comb=True), np.ones(2))(hum)[:, 3000:]).max(axis=1)
+    assert left[0] < 35 and left[1] < 300
+
+
+@pytest.mark.parametrize(("rate", "stride"), [(1000, 1), (1800, 1), (2048, 2), (4000, 4)])
+def test_the_default_features_skip_frames_only_at_twice_the_rate_that_emg_needs(rate, stride):
+    front = front_of(noise(), rate)
+    assert (front.step, front.stops_harmonics) == (stride, True)
+    assert front_of(noise(), rate, features="lf,hf").step == 1
+
+
+def test_only_a_budget_gives_up_the_comb(monkeypatch):
+    monkeypatch.setattr("edge_rbf.training.vebf_recipe._LEAN_HANDICAP", -1)  # Lean wins wherever it is tried.
+    slow, fast = (edge_rbf.train(simulate.emg(rate=rate, seconds=1, repetitions=2)) for rate in (200, 1000))
+    assert (len(slow.front.measures), len(fast.front.measures)) == (2, 4)
 
 
 def test_hum_at_a_harmonic_changes_few_decisions():

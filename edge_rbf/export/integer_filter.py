@@ -24,7 +24,7 @@ class IntegerFilter:
             self._started = True
         output = np.empty((front.lanes, len(samples)), np.int32)
         shifts = (front.level_bits, filters.highpass_shift, front.signal_shifts)
-        tune, width = filters.notch[0].tolist() if len(filters.notch) else (0, 0)  # Zeros change nothing.
+        tune, width = filters.notch[0].tolist() if len(filters.notch) else (0, 0)
         top = (1 << (front.signal_bits - 1)) - 1
         _run(
             np.ascontiguousarray(samples),
@@ -75,7 +75,7 @@ def _run(
                 signal -= hum[lane, phase]
                 hum[lane, phase] += signal >> 1
                 phase = phase + 1 if phase + 1 < hum.shape[1] else 0
-            else:
+            if tune:
                 notch_band, notch_low, signal = _resonate(notch_band, notch_low, signal, tune, width)
             if len(bands):
                 before = pass_band >> 1

@@ -1,10 +1,11 @@
-"""Causal filters for EMG and sound: a high-pass, a comb or a notch for mains hum, and band-passes.
+"""Causal filters for EMG and sound: a high-pass, a comb and a notch for mains hum, and band-passes.
 
 The coefficients are the board's own integers, and the float filters follow from them. The notch and the
 band-passes are all one resonator, whose poles are `z^2 + (tune^2 + width - 2) z + 1 - width`.
 
 The comb subtracts a running average of the samples that lie whole periods of the mains back. That removes the hum
-and every harmonic for less work than one notch, but it takes memory, and a period of a whole number of samples.
+and every harmonic for less work than one notch, but it takes memory. Where no whole number of samples holds whole
+periods it leaves a part, and the notch then removes that of the mains itself, which is the strongest.
 """
 
 from dataclasses import dataclass
@@ -19,8 +20,9 @@ from edge_rbf.limits import require, require_within
 ONE = 2**13  # `tune` and `width` are Q13.
 MAX_COMB = 256
 #: In seconds. A shorter comb cuts wide gaps in the signal, and a longer one's are too fine for the mains' wandering.
-_SHORTEST_COMB, _LONGEST_COMB = 0.039, 0.1
-_COMB_SLIP = 0.0025  # of a cycle, by which the comb may miss whole periods
+_SHORTEST_COMB, _LONGEST_COMB = 0.039, 0.125
+_COMB_SLIP = 0.0025  # of a cycle, by which a comb may miss whole periods and need no notch
+_WANDER = 0.001  # the share by which the mains or the clock is usually off
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Filters:
 
     def __post_init__(self) -> None:
         require(1 <= self.highpass_shift <= 14, "high-pass")
-        require(self.comb is None or (2 <= self.comb <= MAX_COMB and not self.notch.size), "comb")
+        require(self.comb is None or 2 <= self.comb <= MAX_COMB, "comb")
         for name, most in (("notch", 1), ("bands", 64)):
             rows = getattr(self, name)
             require(rows.size <= 2 * most and rows.size % 2 == 0, name)
@@ -62,7 +64,7 @@ class Filters:
         """For a high-passed input within ±1: the largest value inside any resonator, and the largest output."""
         inside, notched = 1.0, 2.0 if self.comb else 1.0
         for tune, width in self.notch / ONE:
-            inside, notched, _ = _resonator_gains(tune, width)
+            inside, notched, _ = (notched * gain for gain in _resonator_gains(tune, width))
         bands = [_resonator_gains(tune, width) for tune, width in self.bands / ONE]
         inside = max([inside, *(notched * gains[0] for gains in bands)])
         return inside, notched * max([gains[2] for gains in bands], default=1.0)
@@ -109,19 +111,22 @@ class FloatFilter:
 
 
 def comb_length(rate: float, mains: float) -> int | None:
-    """The shortest that holds whole periods of the mains, if any does."""
+    """The one that comes nearest to whole periods of the mains, even if that wanders. None at a very high rate."""
     lengths = np.arange(int(rate * _SHORTEST_COMB) + 1, min(int(rate * _LONGEST_COMB), MAX_COMB) + 1)
     cycles = lengths * mains / rate
-    whole = lengths[(np.abs(cycles - np.round(cycles)) <= _COMB_SLIP) & (cycles > 0.5)]
-    return int(whole[0]) if len(whole) else None
+    return int(lengths[np.argmin(_slip(cycles) + _WANDER * cycles)]) if len(lengths) else None
+
+
+def _slip(cycles: Floats | float) -> Floats:
+    return np.asarray(np.abs(cycles - np.round(cycles)))
 
 
 def design(rate: float, mains: float | None, bands: list[tuple[float, float]], comb: bool = False) -> Filters:
-    """A high-pass near 20 Hz, or near a fiftieth of the rate if that is lower. For the mains, a comb if one is wanted
-    and the rate allows it, and otherwise a notch 4 Hz wide."""
+    """A high-pass near 20 Hz, or near a fiftieth of the rate if that is lower. For the mains, a comb if one is wanted,
+    and a notch 4 Hz wide unless the comb is exact."""
     shift = max(3, round(np.log2(rate / (2 * np.pi * 20))))
     notch, length = [], comb_length(rate, mains) if mains and comb else None
-    if mains and not length:
+    if mains and (not length or _slip(length * mains / rate) > _COMB_SLIP):
         heard = abs(mains - rate * round(mains / rate))  # At a low rate, hum folds down to here.
         if 3 <= heard <= rate / 2 - 3:
             tune, slope = 2 * np.sin(np.pi * heard / rate), np.tan(np.pi * 4 / rate)

@@ -25,6 +25,11 @@ class Front(ABC):
     #: The signal swings about an offset, which changes no answer.
     high_passed: ClassVar[bool] = False
 
+    @property
+    def stops_harmonics(self) -> bool:
+        """Whether it removes the harmonics of the mains."""
+        return False
+
     if TYPE_CHECKING:  # Each is a field of some front ends, and follows from the fields of others.
 
         @property

@@ -32,6 +32,7 @@ LEAN = "lean"
 #: In Hz. Below this most of EMG's power folds down near half the rate, finer differences tell nothing more, and a
 #: comb costs more accuracy than a notch.
 FULL_RATE = 500
+_FINEST_RATE = 950  # EMG ends near 450 Hz, so differences between closer samples are mostly noise.
 
 
 @dataclass(frozen=True)
@@ -150,12 +151,13 @@ def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -
     full: tuple[str, ...] = ("lf", "hf", "sd", "dd")[: channels + 1]
     if rate < FULL_RATE:
         full = ("lf", "wl", "nd")[: 2 + (channels > 1)]
+    windows, highest = _windows(options.window or "250ms", options.hop, rate), (options.band or (0, 0))[1]
     fronts = []
     if not options.lean:
-        fronts.append(_waveform(signals, rate, options, bands, full, comb=rate >= FULL_RATE))
+        stride = 1 if options.names_features else _stride(rate, *windows, max(_FINEST_RATE, highest / 0.45))
+        fronts.append(_waveform(signals, rate, options, bands, full, rate >= FULL_RATE, stride))
     if not options.names_features:
-        windows = _windows(options.window or "250ms", options.hop, rate)
-        stride = _stride(rate, *windows, highest=options.band[1] if options.band else 0)
+        stride = _stride(rate, *windows, max(FULL_RATE, highest / 0.45))
         fronts.append(
             _waveform(signals, rate, replace(options, features=None), bands, full[:2], stride=stride)
         )
@@ -164,9 +166,9 @@ def _emg(signals: Sequence[Floats], rate: float | None, options: FrontOptions) -
     return list(fronts)
 
 
-def _stride(rate: float, window: int, hop: int, highest: float) -> int:
-    """The longest that leaves a full rate, room for the highest frequency of a band, and whole windows."""
-    most = int(min(rate / max(FULL_RATE, highest / 0.45), window / 16))
+def _stride(rate: float, window: int, hop: int, least_rate: float) -> int:
+    """The longest that leaves this rate, and whole windows."""
+    most = int(min(rate / least_rate, window / 16))
     return next(step for step in range(max(most, 1), 0, -1) if not window % step and not hop % step)
 
 

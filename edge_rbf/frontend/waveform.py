@@ -63,6 +63,10 @@ class WaveformFront(Front):
         return len(self.sampling.scale) * max(len(self.filters.bands), 1)
 
     @property
+    def stops_harmonics(self) -> bool:
+        return self.filters.comb is not None
+
+    @property
     def step(self) -> int:
         """From one frame that is used to the next."""
         return 1 if self.stride is None else self.stride

@@ -22,8 +22,8 @@ MARK_SHIFT = 7  # A board remembers a bad channel's level in a byte, in eighths 
 LOUD_BELOW_CEILING = 3 * OCTAVE
 _CHANGED = 8  # by which that level must move before the channel is trusted again
 _FLAT_HASTE = 4  # A flat channel is plain to see, but the filters take long to fall silent.
-#: A channel that goes wrong again must look right for this many times as long. Contacts come and go, and so does
-#: what the filter leaves of clipped hum.
+#: After a relapse, a channel must look right for this many times as long. Contacts come and go, and so does what
+#: the filter leaves of clipped hum.
 _RELAPSE = 25
 
 
@@ -59,7 +59,7 @@ class Electrodes:
 
     @property
     def probation(self) -> int:
-        """How many decisions in a row it takes to take back a channel for the second time."""
+        """In decisions: how soon a fault is a relapse, and how long the channel must then look right."""
         return min(self.patience * _RELAPSE, 250)
 
     def require_fits(self, spans: tuple[int, ...], channels: int) -> None:
@@ -129,46 +129,53 @@ class FaultFinder:
 
     def __init__(self, electrodes: Electrodes, channels: int) -> None:
         self._electrodes = electrodes
-        #: For each channel: whether it is named, the count for or against it, its level when it last looked wrong,
-        #: and whether it has been taken back before.
-        self._states = [(False, 0, 0, False)] * channels
+        #: For each channel: the count for or against naming it, and its level when it last looked wrong.
+        self._counts, self._marks = [0] * channels, [0] * channels
+        #: A bit for each channel that is named, and for how many more windows a fault is a relapse.
+        self._faults = self._watchful = 0
 
     def step(self, features: Ints) -> tuple[Ints, Flags]:
         """For each window: a bit for each bad channel, and whether another looks wrong but is not yet named."""
-        named, suspect = self._named_and_suspect(features)
-        return named @ (1 << np.arange(len(self._states))), np.asarray((suspect & ~named).any(axis=1))
+        faults, suspect = self._named_and_suspect(features)
+        return faults, (suspect @ (1 << np.arange(len(self._counts)))) & ~faults != 0
 
     def doubted(self, features: Ints) -> Flags:
         """The same step, as `[window, channel]`: those that are bad, or look wrong."""
-        return np.asarray(np.logical_or(*self._named_and_suspect(features)))
+        faults, suspect = self._named_and_suspect(features)
+        return np.asarray(suspect | (faults[:, None] >> np.arange(len(self._counts)) & 1 > 0))
 
-    def _named_and_suspect(self, features: Ints) -> tuple[Flags, Flags]:
-        rule = self._electrodes
-        levels = features[:, rule.first : rule.first + len(self._states)]
+    def _named_and_suspect(self, features: Ints) -> tuple[Ints, Flags]:
+        rule, channels = self._electrodes, len(self._counts)
+        levels = features[:, rule.first : rule.first + channels]
         suspect, flat = rule.suspects(levels)
-        strikes, named = np.where(flat, _FLAT_HASTE, suspect), np.zeros(suspect.shape, bool)
-        struck = strikes.sum(axis=0)
-        for channel, (_, count, _, _) in enumerate(self._states):
-            if count or struck[channel]:
-                named[:, channel] = self._judge(
-                    channel, strikes[:, channel], levels[:, channel] >> MARK_SHIFT
-                )
-        return named, suspect
+        strikes, faults = np.where(flat, _FLAT_HASTE, suspect), np.zeros(len(levels), np.int64)
+        troubled = np.flatnonzero(strikes.any(axis=0) | np.array(self._counts, bool)).tolist()
+        if not troubled:
+            self._watchful = max(self._watchful - len(levels), 0)
+            return faults, suspect
+        rows = zip(strikes[:, troubled].tolist(), (levels[:, troubled] >> MARK_SHIFT).tolist(), strict=True)
+        for window, (struck, marks) in enumerate(rows):
+            self._watchful -= self._watchful > 0
+            for channel, strike, mark in zip(troubled, struck, marks, strict=True):
+                if strike or self._counts[channel]:
+                    self._judge(channel, strike, mark)
+            faults[window] = self._faults
+        return faults, suspect
 
-    def _judge(self, channel: int, strikes: Ints, levels: Ints) -> list[bool]:
-        (named, count, mark, cleared), rule, verdicts = self._states[channel], self._electrodes, []
-        for strike, level in zip(strikes.tolist(), levels.tolist(), strict=True):
-            if strike:
-                count, mark = count + strike, level
-                if named := named or count >= rule.patience:
-                    count = rule.probation if cleared else rule.patience
-            elif not named:
-                count = 0
-            elif abs(level - mark) > _CHANGED:
-                count -= 1
-                named, cleared = count > 0, cleared or not count
-            else:  # Noise hides among the other channels while they are loud, but it has not gone.
-                count = max(count, rule.patience)
-            verdicts.append(named)
-        self._states[channel] = named, count, mark, cleared
-        return verdicts
+    def _judge(self, channel: int, strike: int, mark: int) -> None:
+        rule, count, named = self._electrodes, self._counts[channel], self._faults >> channel & 1
+        if strike:
+            count, self._marks[channel] = count + strike, mark
+            if named or count >= rule.patience:
+                self._faults, count = self._faults | 1 << channel, rule.patience
+                # Only a channel that can be done without is kept waiting, so that the action is not.
+                if self._watchful and self._faults.bit_count() <= spare_channels(len(self._counts)):
+                    count = self._watchful = rule.probation
+        elif not named:
+            count = 0
+        elif abs(mark - self._marks[channel]) <= _CHANGED:
+            # Noise hides among the other channels while they are loud, but it has not gone.
+            count = max(count, rule.patience)
+        elif not (count := count - 1):
+            self._faults, self._watchful = self._faults ^ 1 << channel, rule.probation
+        self._counts[channel] = count

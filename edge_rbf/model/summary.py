@@ -43,7 +43,8 @@ def summary(model: Model) -> dict[str, Any]:
     if model.target:
         facts |= {"target": model.target, "value_decimals": model.value_decimals}
     if isinstance(head, VebfHead):
-        facts["shape"] = "own" if head.own_prior else "shared" if head.shapes is None else "trained"
+        facts["shape"] = "own" if head.own_prior else "shared"
+        facts["trained_shapes"] = head.shapes is not None
         facts["spare_neurons"] = head.layout.slots - len(head.unit_labels)
         facts["spare_classes"] = head.layout.max_classes - len(model.labels)
     return facts

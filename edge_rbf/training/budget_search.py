@@ -96,6 +96,10 @@ def search(trainer: Trainer, budget: Budget) -> Found:
     assert best
     for name in best[2]:
         log.warning("To fit %s, %s", budget.subject, _STAGES[name][1])
+    if usual.front.stops_harmonics and not best[1].trainer.data.fronts[0].stops_harmonics:
+        log.warning(
+            "To fit %s, the comb had to be left out: harmonics of the mains will pass.", budget.subject
+        )
     return best[1]
 
 

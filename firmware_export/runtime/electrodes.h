@@ -24,37 +24,34 @@ static inline int32_t erbf_second_quietest(const int16_t *levels) {
 
 /* Counts a window for or against one channel that looks wrong, or did of late. */
 ERBF_SHARED void erbf_judge_channel(erbf_electrodes_t *electrodes, int channel, int level, bool wrong) {
-    const bool was_named = (electrodes->faults & ERBF_BIT(channel)) != 0;
+    const bool named = (electrodes->faults & ERBF_BIT(channel)) != 0;
     const int mark = level >> ERBF_MARK_SHIFT, moved = mark - electrodes->mark[channel];
-    uint8_t *const cleared = electrodes->cleared + (channel >> 3), bit = (uint8_t)(1 << (channel & 7));
     int count = electrodes->count[channel];
-    bool named = was_named;
     if (wrong) {
         count += level < ERBF_FAULT_FLAT ? ERBF_FLAT_HASTE : 1;
-        if (named || count >= ERBF_FAULT_PATIENCE) {
-            named = true;
-            count = *cleared & bit ? ERBF_FAULT_PROBATION : ERBF_FAULT_PATIENCE;
-        }
         electrodes->mark[channel] = (uint8_t)mark;
+        if (named || count >= ERBF_FAULT_PATIENCE) {
+            electrodes->faults |= ERBF_BIT(channel);
+            electrodes->bad = (uint8_t)(electrodes->bad + !named);
+            count = ERBF_FAULT_PATIENCE;
+            /* Only a channel that can be done without is kept waiting, so that the action is not. */
+            if (electrodes->watchful && electrodes->bad <= ERBF_SPARE_CHANNELS) {
+                count = electrodes->watchful = ERBF_FAULT_PROBATION;
+            }
+        } else {
+            electrodes->suspect = true;
+        }
     } else if (!named) {
         count = 0;
-    } else if (moved > ERBF_MARK_CHANGED || moved < -ERBF_MARK_CHANGED) {
-        if (!--count) {
-            named = false;
-            *cleared |= bit;
-        }
-    } else if (count <
-               ERBF_FAULT_PATIENCE) { /* Noise hides among the others while they are loud, but it has not gone. */
-        count = ERBF_FAULT_PATIENCE;
+    } else if (moved <= ERBF_MARK_CHANGED && moved >= -ERBF_MARK_CHANGED) {
+        /* Noise hides among the other channels while they are loud, but it has not gone. */
+        count = count < ERBF_FAULT_PATIENCE ? ERBF_FAULT_PATIENCE : count;
+    } else if (!--count) {
+        electrodes->faults ^= ERBF_BIT(channel);
+        electrodes->bad--;
+        electrodes->watchful = ERBF_FAULT_PROBATION;
     }
     electrodes->count[channel] = (uint8_t)count;
-    if (named != was_named) {
-        electrodes->faults ^= ERBF_BIT(channel);
-        electrodes->bad = (uint8_t)(electrodes->bad + (named ? 1 : -1));
-    }
-    if (wrong && !named) {
-        electrodes->suspect = true;
-    }
 }
 
 ERBF_SHARED void erbf_find_faults(erbf_electrodes_t *electrodes, const int16_t *features) {
@@ -65,6 +62,9 @@ ERBF_SHARED void erbf_find_faults(erbf_electrodes_t *electrodes, const int16_t *
     const int32_t high = above < ERBF_FAULT_CEILING ? above : ERBF_FAULT_CEILING;
     int32_t left = levels[ERBF_CHANNELS - 1];
     electrodes->suspect = false;
+    if (electrodes->watchful) {
+        electrodes->watchful--;
+    }
     ERBF_UNROLL_BY(8)
     for (int channel = 0; channel < ERBF_CHANNELS; channel++) {
         const int32_t level = levels[channel], right = levels[channel + 1 < ERBF_CHANNELS ? channel + 1 : 0];
