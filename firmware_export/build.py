@@ -51,19 +51,13 @@ class Image:
 
 
 def build(
-    tables: Tables,
-    board_name: str,
-    sensor_code: str | None = None,
-    serial_pins: str | None = None,
-    senses: bool = True,
+    tables: Tables, board_name: str, sensor_code: str | None = None, serial_pins: str | None = None
 ) -> Image:
     """The firmware for a model. `sensor_code` is C source that defines `sensor_read` (devices/sensor.h).
 
-    Unless it `senses`, it reads no pins.
     For an Arduino core it is a stand-in, which has the model's sizes and cannot be run.
     """
     target = board(board_name).with_serial_pins(serial_pins)
-    target = target if senses else replace(target, adc_channels=0, missing_pins=0)
     storage = _storage_bytes(tables)
     memory = max(storage - _RECORD_BYTES, 0)
     constants = len(tables.model_file) + tables.array_bytes
@@ -110,17 +104,6 @@ def require_pins(tables: Tables, target: Board, sensor_code: str | None = None) 
             f"This model has {channels:,} channels, and the {target.name} has {target.adc_channels} analog pins.",
             "Use fewer channels or another board. To read another sensor, give --sensor-code to build or flash, or "
             "export without --board and change the sketch's readChannel.",
-        )
-
-
-def require_wiring(tables: Tables, target: Board, sensor_code: str | None = None) -> None:
-    """Our own firmware would read inputs that the chip has and the board does not bring out, and decide on noise."""
-    channels, wired = len(tables.channels), target.adc_channels - target.missing_pins
-    if tables.rate and sensor_code is None and wired < channels <= target.adc_channels:
-        raise DoesNotFit(
-            f"This model has {channels} channels, and the {target.name} has {wired} analog pins.",
-            "Use fewer channels, or a Nano (--board nano), which has eight. Give flash --no-sensor if a host sends the "
-            "frames, or --sensor-code for another sensor.",
         )
 
 

@@ -13,7 +13,7 @@ from serial.tools.list_ports_common import ListPortInfo
 from firmware_export import arduino_cli
 from firmware_export.boards import Board, FlasherSettings, board
 from firmware_export.budget import require_fit
-from firmware_export.build import Image, build, require_pins, require_wiring
+from firmware_export.build import Image, build, require_pins
 from firmware_export.pace import require_pace
 from firmware_export.tables import Tables
 from firmware_export.tools import CHECK_THE_BOARD, FlashError, run_tool
@@ -33,11 +33,8 @@ def prepare(
     sensor_code: str | None = None,
     drive: Path | None = None,
     serial_pins: str | None = None,
-    senses: bool = True,
 ) -> Write:
     """Does all that can fail without touching the board. `name` may be an FQBN. `folder` must outlast the write."""
-    if not senses and (sensor_code is not None or ":" in name or board(name).arduino):
-        raise FlashError("--no-sensor goes with neither --sensor-code nor an Arduino core.", "Leave it out.")
     if ":" in name:
         if drive or serial_pins:
             raise FlashError("--drive and --serial-pins do not go with an FQBN.", "Leave them out.")
@@ -56,11 +53,9 @@ def prepare(
         )
     else:
         assert target.flasher
-        image = build(tables, name, sensor_code, serial_pins, senses)
-        require_wiring(tables, image.board, sensor_code)
+        image = build(tables, name, sensor_code, serial_pins)
         require_pace(tables, image)
         write = _by_flasher(image, target.flasher, port, drive, usb)
-        target = image.board
     if tables.rate and sensor_code is None:
         _say_what_it_senses(tables, target)
     return write
@@ -75,11 +70,20 @@ def _usb_device(port: str) -> ListPortInfo | None:
 
 
 def _say_what_it_senses(tables: Tables, target: Board) -> None:
-    """A board cannot tell whether its pins give what the recordings held."""
+    """A board cannot tell whether its pins give what the recordings held, or are there at all."""
     channels, way_out = len(tables.channels), "For another sensor, give --sensor-code."
     if channels > target.adc_channels:
         _log.info(
             "This board has no pins to read for this model, so it needs frames from a host. %s", way_out
+        )
+    elif channels > (wired := target.adc_channels - target.missing_pins):
+        _log.warning(
+            "The model has %d channels, and the %s has only %d analog pins, so what it decides from them will be "
+            "wrong. A Nano has eight: give --board nano. %s",
+            channels,
+            target.name,
+            wired,
+            way_out,
         )
     elif tables.constants["raw_samples"]:
         pins = ", ".join(target.pins[:channels]) if target.adc_pins else f"A0 to A{channels - 1}"

@@ -13,7 +13,6 @@ import serial
 
 import edge_rbf
 from edge_rbf.export.c_tables import tables
-from edge_rbf.link.protocol import Ability
 from edge_rbf.runner import flashing
 from edge_rbf.runner.connect import probe
 from firmware_export.boards import board
@@ -78,15 +77,12 @@ def test_avrdude_flashes_a_board_that_then_learns_and_remembers(name, model_file
     older = edge_rbf.train(uno_recordings()[:4], dims=2, features="mav", spare_classes=1)
     with running(older, name, bootloader=True) as emulator:
         learned_before = teach(emulator.port, "open")
-        result = run(
-            "flash", model_file, "--board", name, "--port", emulator.port, *["--no-sensor"] * (name == "uno")
-        )
+        result = run("flash", model_file, "--board", name, "--port", emulator.port)
         assert result.exit_code == 0 and f"{uno_model().fingerprint:08x}" in result.stdout
         assert backups(model_file) == [learned_before.to_bytes()] and "backups" in result.stderr
 
         known, new = uno_recordings(2)[2], uno_recordings(2, ("pinch",))[0]
         with edge_rbf.connect(emulator.port, uno_model()) as device:
-            assert device.connection.can(Ability.SENSES) == (name == "mega")
             assert set(device.predict([known]).nearest) == {known.label}
             device.teach(uno_recordings(1, ("pinch",)))
         emulator.power_cycle()
@@ -135,6 +131,7 @@ def test_arduino_cli_compiles_and_then_uploads(model_file, tool):
     ("name", "volts", "said"),
     [
         ("mega", False, "read A0 to A7"),
+        ("uno", False, "only 6 analog pins"),
         ("mega", True, "not ADC counts"),
         ("microbit", False, "has no pins"),
     ],
@@ -146,14 +143,6 @@ def test_flashing_says_what_the_board_will_sense(name, volts, said, model_file, 
             model_file
         )
     assert said in run("flash", model_file, "--board", name, "--port", model_file.parent / "no port").stderr
-
-
-@needs_avr
-def test_an_uno_gets_no_sketch_for_more_channels_than_it_has_pins(model_file):
-    library = model_file.with_suffix(".zip")
-    result = run("export", model_file, "--format", "arduino", "--board", "uno", "-o", library)
-    assert result.exit_code == 1 and "has 6 analog pins" in result.stderr and not library.exists()
-    assert "flash will refuse" in run("build", model_file, "--board", "uno").stderr
 
 
 @needs_arm
@@ -169,8 +158,7 @@ def test_a_failed_flash_quotes_the_tool(model_file, tool):
 @pytest.mark.parametrize(
     ("name", "way_out"),
     [
-        ("mega", "apt install avrdude"),
-        ("uno", "has 6 analog pins"),
+        ("uno", "apt install avrdude"),
         ("stm32f4", "pip install pyocd"),
         ("rp2040:rp2040:rpipico", "brew install arduino-cli"),
         ("teensy40", "brew install arduino-cli"),

@@ -1,7 +1,6 @@
 """`edge-rbf build`."""
 
 import json
-import logging
 from pathlib import Path
 
 import click
@@ -33,7 +32,7 @@ def command(
     from edge_rbf.export.c_tables import tables
     from edge_rbf.files import write_atomically
     from firmware_export.arduino_cli import build_sketch
-    from firmware_export.build import DoesNotFit, build, require_pins, require_wiring
+    from firmware_export.build import build, require_pins
     from firmware_export.pace import require_pace
     from firmware_export.usage import budget, describe
 
@@ -42,10 +41,6 @@ def command(
     numbers = tables(load(model))
     image = build(numbers, board, sensor_code, serial_pins)
     require_pins(numbers, image.board, sensor_code)
-    try:
-        require_wiring(numbers, image.board, sensor_code)
-    except DoesNotFit as error:  # Its sizes are still of use, and nothing is flashed.
-        logging.getLogger(__name__).warning("flash will refuse this firmware. %s", error)
     pace = require_pace(numbers, image)
     suffix, core = Path(output).suffix.lower() if output else None, image.board.arduino
     made = build_sketch(numbers, core, sensor_code, suffix) if core else image.path

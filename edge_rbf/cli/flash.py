@@ -13,7 +13,6 @@ from edge_rbf.cli.show import say
 @click.option("--board", required=True, help="One that `edge-rbf boards` lists, or an Arduino FQBN.")
 @click.option("--port", required=True, help="The board's serial port. `edge-rbf ports` lists them.")
 @sensor_code_option
-@click.option("--no-sensor", is_flag=True, help="Read no pins, and take frames only from a host.")
 @serial_pins_option
 @click.option(
     "--drive",
@@ -21,13 +20,7 @@ from edge_rbf.cli.show import say
     help="The board's USB drive, to copy the firmware to.",
 )
 def command(
-    model: str,
-    board: str,
-    port: str,
-    sensor_code: str | None,
-    no_sensor: bool,
-    serial_pins: str | None,
-    drive: Path | None,
+    model: str, board: str, port: str, sensor_code: str | None, serial_pins: str | None, drive: Path | None
 ) -> None:
     """Build firmware for MODEL, put it on a board, and check that the board runs it.
 
@@ -37,6 +30,6 @@ def command(
     from edge_rbf.runner.flashing import flash
 
     loaded = load(model)
-    port = flash(loaded, board, port, sensor_code, drive, serial_pins, senses=not no_sensor)
+    port = flash(loaded, board, port, sensor_code, drive, serial_pins)
     knows = ", ".join(loaded.labels)
     say(f"The board on {port} runs {model} (fingerprint {loaded.fingerprint:08x}): {knows}")

@@ -60,13 +60,12 @@ def export_model(
 
 def _board_that_fits(numbers: Tables, name: str, format: str) -> boards.Board:
     from firmware_export.budget import require_fit
-    from firmware_export.build import require_pins, require_wiring
+    from firmware_export.build import require_pins
 
     chip = boards.board(name)
     if format == "arduino" and not numbers.constants.get(
         "baseline_frames"
     ):  # An e-nose has a sketch for I2C.
         require_pins(numbers, chip)
-        require_wiring(numbers, chip)
     require_fit(numbers, chip)
     return chip

@@ -29,12 +29,11 @@ def flash(
     sensor_code: str | None = None,
     drive: Path | None = None,
     serial_pins: str | None = None,
-    senses: bool = True,
 ) -> str:
     """Afterwards the board knows exactly what `model` does. `board_name` may be an FQBN. Returns its port."""
     numbers = tables(model)
     with tempfile.TemporaryDirectory(prefix="edge-rbf-") as folder:
-        write = prepare(numbers, board_name, port, Path(folder), sensor_code, drive, serial_pins, senses)
+        write = prepare(numbers, board_name, port, Path(folder), sensor_code, drive, serial_pins)
         copied = back_up(port)
         _log.info("Flashing the %s on %s.", board_name, port)
         port = write()
