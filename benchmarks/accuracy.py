@@ -6,6 +6,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import edge_rbf
@@ -125,7 +126,7 @@ def streams():
             ]
             found["change after ten minutes of one gesture"] = as_stream(model, later, held[:1]) - usual
             found["change after ten minutes of rest"] = as_stream(model, later, held[1:]) - usual
-            changes = []
+            changes, strangers = [], []
             for name in gestures[::2]:
                 without, others = (
                     edge_rbf.train([r for r in known if r.label != name]),
@@ -133,8 +134,16 @@ def streams():
                 )
                 untaught = repeated([r for r in later if r.label == name], 60)
                 changes.append(as_stream(without, others, [untaught]) - as_stream(without, others))
+                decisions = edge_rbf.predict(without, later, "int")
+                stranger = decisions.truth == name
+                strangers.append(
+                    [roc_auc_score(stranger, decisions.novelty), decisions.unknown[stranger].mean()]
+                )
             found["change after a minute of an untaught one"] = np.mean(changes)
             if title == "3DC":
+                found["AUROC of an untaught one"], found["its windows that are unknown"] = np.mean(
+                    strangers, axis=0
+                )
                 model = edge_rbf.train(known, mains=60)
                 clean = accuracy(model, later)
                 for frequency in (180, 180.3, 300):

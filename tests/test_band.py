@@ -238,7 +238,7 @@ def test_a_later_fault_or_a_second_dropout_of_the_whole_band_is_over_at_once(cha
             stream = break_channel(stream, channel, "flat", first, first + 2)
     found = edge_rbf.predict(model(), stream, "int")
     assert "ch5" in found.faults[np.argmax(found.time > first + 1.5)]
-    assert set(found.faults[found.time > first + 3.5]) == {""}
+    assert set(found.faults[found.time > first + 5]) == {""}
     assert_same(CModel(model()).raw(stream.frames), on_host(model(), stream.frames))
 
 

@@ -19,8 +19,8 @@ from edge_rbf.limits import require, require_within
 
 ONE = 2**13  # `tune` and `width` are Q13.
 MAX_COMB = 256
-#: In seconds. A shorter comb cuts wide gaps in the signal, and a longer one's are too fine for the mains' wandering.
-_SHORTEST_COMB, _LONGEST_COMB = 0.039, 0.125
+#: A comb of fewer seconds cuts wide gaps in the signal, which is as bad as missing whole periods by so much of one.
+_SHORT_COMB, _SHORT_PENALTY = 0.039, 0.005
 _COMB_SLIP = 0.0025  # of a cycle, by which a comb may miss whole periods and need no notch
 _WANDER = 0.001  # the share by which the mains or the clock is usually off
 
@@ -112,9 +112,10 @@ class FloatFilter:
 
 def comb_length(rate: float, mains: float) -> int | None:
     """The one that comes nearest to whole periods of the mains, even if that wanders. None at a very high rate."""
-    lengths = np.arange(int(rate * _SHORTEST_COMB) + 1, min(int(rate * _LONGEST_COMB), MAX_COMB) + 1)
+    lengths = np.arange(int(rate / mains), MAX_COMB + 1)
     cycles = lengths * mains / rate
-    return int(lengths[np.argmin(_slip(cycles) + _WANDER * cycles)]) if len(lengths) else None
+    faults = _slip(cycles) + _WANDER * cycles + _SHORT_PENALTY * (lengths <= rate * _SHORT_COMB)
+    return int(lengths[faults.argmin()]) if len(lengths) else None
 
 
 def _slip(cycles: Floats | float) -> Floats:
