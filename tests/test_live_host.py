@@ -209,9 +209,17 @@ def test_a_wrong_rate_is_warned_of_with_both_rates(board, caplog):
 
 def test_a_rate_that_is_far_off_ends_the_session(board, monkeypatch):
     monkeypatch.setattr(loop, "_REFUSE_RATE_AFTER", 0.5)
+    monkeypatch.setattr(loop, "is_pseudo_terminal", lambda where: False)
     with pytest.raises(DataError, match="trained at 200 Hz"), listening(hand(), board) as session:
         board.play(forever(FRAMES), 100)
         list(itertools.islice(session, 100))
+
+
+def test_a_recording_may_be_played_at_any_pace(board, monkeypatch):
+    monkeypatch.setattr(loop, "_REFUSE_RATE_AFTER", 0.5)
+    with listening(hand(), board) as session:
+        board.play(forever(FRAMES), 400)
+        assert len(list(itertools.islice(session, 60))) == 60
 
 
 def test_lessons_equal_model_teach_and_are_saved_beside_the_original(board):

@@ -41,7 +41,6 @@ ALARM = round(DRIFT_ALARM * 255)
 _PATIENCE = 0.1
 _JUDGE_RATE_AFTER = 2.0
 _REFUSE_RATE_AFTER = 8.0
-_REPLAY_SPEED = 5  # A pseudo-terminal this many times too fast is a recording being played.
 _FIRMWARE_TRIES = 3
 _LEVEL_SECONDS = 0.2
 
@@ -270,7 +269,7 @@ class Loop:
         if self._rate_settled or not wanted or not (measured := self.meter.rate(_REFUSE_RATE_AFTER)):
             return
         self._rate_settled = True
-        replayed = measured > _REPLAY_SPEED * wanted and is_pseudo_terminal(self._wiring.where)
+        replayed = "://" in self._wiring.where or is_pseudo_terminal(self._wiring.where)  # at any pace
         if abs(measured / wanted - 1) > RATE_TOLERANCE and not replayed:
             raise DataError(
                 f"Frames come at {measured:g} Hz, but the model was trained at {wanted:g} Hz.",
