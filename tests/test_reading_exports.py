@@ -104,13 +104,24 @@ def test_a_clock_that_wraps_round_has_lost_nothing(put):
     assert read(put(timed((64_000 + 10 * STEPS) % 65_536, "millis")))[0].gaps == ()
 
 
+def test_a_clock_that_stalls_and_catches_up_slowly_has_lost_nothing(put):
+    late = np.where(STEPS >= 200, np.maximum(0.3 - (STEPS - 200) / 500, 0), 0)
+    assert read(put(timed(1.7e9 + STEPS / 100 + late)))[0].gaps == ()
+
+
 @pytest.mark.parametrize("shown", [lambda second: 1.7e9 + second, clock_text])
-def test_a_file_with_its_newest_row_first_is_turned_round(put, shown):
-    text = timed(map(shown, 5000 - STEPS), "ts")
+@pytest.mark.parametrize("name", ["date", "t", "logged", None])
+def test_a_clock_that_runs_backward_is_no_signal_and_moves_no_row(put, shown, name):
+    text = timed(map(shown, 5000 - STEPS), name).removeprefix("None,a,b\n")
     (recording,) = read(put(text))
-    assert (recording.frames.tolist(), recording.rate) == (SIGNAL[::-1].tolist(), 1)
-    with pytest.raises(DataError, match="line 4: column b"):
-        read(put(text.replace(f"{SIGNAL[2, 0]},{SIGNAL[2, 1]}", "1,x")))
+    assert (recording.frames.tolist(), recording.rate, recording.gaps) == (SIGNAL.tolist(), None, ())
+
+
+def test_a_countdown_and_a_falling_resistance_move_no_row(put):
+    lines = "".join(f"{i},{clock_text(900 - i)},{2e9 - 1e4 * i},{SIGNAL[i, 0]}\n" for i in STEPS)
+    (recording,) = read(put("time_s,remaining,ohms,a\n" + lines))
+    assert (recording.channels, recording.rate) == (("ohms", "a"), 1)
+    assert recording.frames[:, 1].tolist() == SIGNAL[:, 0].tolist()
 
 
 @pytest.mark.parametrize("separator", ",;\t")
@@ -123,10 +134,31 @@ def test_a_date_in_six_columns_is_no_signal(put):
     assert read(put(rows("2025,3,14,9,59,{i},{a},{b}")))[0].frames.tolist() == SIGNAL[:40].tolist()
 
 
-@pytest.mark.parametrize("keys", [("mq2", "mq3"), (0, 1)])
-def test_a_row_for_each_value_is_refused(put, keys):
+@pytest.mark.parametrize(("names", "keys"), [("sensor,value", ("mq2", "mq3")), ("_field,_value", "xy")])
+def test_a_row_for_each_value_is_refused(put, names, keys):
     with pytest.raises(DataError, match="a row for each value"):
-        read(put("time,sensor,value\n" + rows(f"{{t}},{keys[0]},{{a}}\n{{t}},{keys[1]},{{b}}")))
+        read(put(f"time,{names}\n" + rows(f"{{t}},{keys[0]},{{a}}\n{{t}},{keys[1]},{{b}}")))
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "channels"),
+    [
+        ("time_s,sensor,state\n" + rows("{t},{a},0", 20) + rows("1{t},{b},1", 20), "state", ("sensor",)),
+        ("sensor,state\n" + rows("{a},on\n{b},off"), "state", ("sensor",)),
+        ("sensor,value\n" + rows("{a},{b}"), None, ("sensor", "value")),
+        ("sensor,value\n" + rows("mq2,{a}\nmq3,{b}"), "sensor", ("value",)),
+        ("sensor_id,value\n" + rows("1,{a}") + rows("2,{b}"), None, ("value",)),
+    ],
+    ids=["numbered states", "named states", "two channels", "keys as labels", "one sensor after another"],
+)
+def test_such_names_alone_are_not_refused(put, text, label, channels):
+    assert read(put(text), label_column=label)[0].channels == channels
+
+
+@pytest.mark.parametrize("doses", [(15.625, 125, 250, 500), (1.563, 3.125, 6.25, 12.5, 100, 200, 400, 800)])
+def test_a_dilution_series_has_no_points_for_thousands(put, doses):
+    text = "a,b\n" + "".join(f"{dose},{b}\n" for dose, b in zip(doses * 5, SIGNAL[:, 1], strict=False))
+    assert read(put(text))[0].frames[:, 0].tolist() == list(doses * 5)
 
 
 def test_points_for_thousands_are_refused(put):

@@ -212,3 +212,22 @@ def test_days_are_not_learned_as_classes_unless_a_pattern_says_so(days):
     assert edge_rbf.train(read("d", pattern="{label}/*.csv"), sensor="table").labels == days
     model = edge_rbf.train(read("d", pattern="{day}/{label}_*.csv"), sensor="table")
     assert model.labels == ("mint", "tea") and edge_rbf.evaluate(model, read("d")).accuracy == 1
+
+
+@pytest.mark.parametrize(
+    ("folders", "names"),
+    [(("reps", "runs"), ("left", "right")), (("day1", "day3"), ("banana_a", "banana_b"))],
+)
+def test_plurals_and_lettered_takes_need_no_pattern(folders, names):
+    for (index, folder), name in itertools.product(enumerate(folders), names):
+        put(f"d/{folder}/{name}.csv", a=RANDOM.normal(9 * index, 1, 20), b=RANDOM.normal(size=20))
+    assert edge_rbf.train(read("d"), sensor="table").labels == folders
+
+
+def test_raw_emg_whose_offset_differs_with_the_gesture_is_no_envelope():
+    takes = [
+        edge_rbf.Recording(RANDOM.normal(offset + 9 * take, size, (600, 2)), label, 200)
+        for label, offset, size in [("rest", 450, 3), ("fist", 600, 20)]
+        for take in range(3)
+    ]
+    assert edge_rbf.train(takes, sensor="emg").labels == ("fist", "rest")

@@ -39,16 +39,19 @@ def require_raw(signals: Sequence[Floats], window: int) -> None:
     if min(signal.min() for signal in signals) < 0:
         return
     step = 1 + sum(signal.size for signal in signals) // 2**22
-    blocks = np.concatenate(
-        [s[: len(s) // window * window].reshape(-1, window, s.shape[1])[::step] for s in signals]
-    )
+    takes = [s[: len(s) // window * window].reshape(-1, window, s.shape[1])[::step] for s in signals]
+    blocks = np.concatenate(takes)
     levels, spreads = blocks.mean(axis=1), blocks.std(axis=1)
     if len(blocks) < 2 or np.any(levels.std(axis=0) <= 1.5 * np.median(spreads, axis=0)):
         return
     # Raw EMG on a wandering baseline is like that too. But it swells and fades, whatever the baseline does.
     quiet, loud = np.quantile(spreads, [0.1, 0.9], axis=0)
     together = ((levels - levels.mean(axis=0)) * spreads).mean(axis=0)
-    if not np.any((loud > 2 * quiet) & (together < levels.std(axis=0) * spreads.std(axis=0) / 3)):
+    apart = together < levels.std(axis=0) * spreads.std(axis=0) / 3
+    # A few takes' offsets may follow the swell by chance. But within a take, raw EMG averages out as noise does.
+    wander = np.concatenate([take.mean(axis=1) - take.mean(axis=(0, 1)) for take in takes if len(take)])
+    still = np.abs(wander).mean(axis=0) < 1.5 * spreads.mean(axis=0) / np.sqrt(window)
+    if not np.any((loud > 2 * quiet) & (apart | still)):
         raise DataError(
             "These recordings look like the level that a MyoWare-style sensor gives, and not like raw EMG. "
             "The high-pass would remove it.",

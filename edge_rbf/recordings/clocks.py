@@ -40,14 +40,6 @@ def times_of_day(cells: Sequence[str], stride: int) -> Floats:
     return seconds
 
 
-def runs_backward(numbers: Floats, times: dict[int, Floats]) -> bool:
-    """Whether the newest row comes first, as web services export them: by `times` of day, or since 1970."""
-    ends = enumerate(zip(numbers[0, :4].tolist(), numbers[-1, :4].tolist(), strict=True))
-    dated = [numbers[:, i] for i, (top, bottom) in ends if top > 1e9 and 0 < top - bottom < 0.01 * top]
-    steps = (np.diff(np.nan_to_num(clock[:SAMPLE_ROWS], posinf=0)) for clock in (*times.values(), *dated))
-    return any(np.count_nonzero(s < 0) >= max(_FEW_FRAMES, 0.9 * np.count_nonzero(s)) for s in steps)
-
-
 def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     """TIME or COUNTER if a column's values show that it is one, else SIGNAL. None if they are too few."""
     if index in sheet.texts:
@@ -57,6 +49,8 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     role = Role.SIGNAL if sheet.numbered else role_of(sheet.names[index])
     named = role in (Role.TIME, Role.COUNTER, Role.PERHAPS_CLOCK)
     first = sheet.numbers[:_FEW_FRAMES, index].tolist()
+    if (named or index == 0) and first and first[0] > 1e9 and _is_newest_first(sheet, index):
+        return Role.TIME
     if not named and sum(b < a for a, b in itertools.pairwise(first)) > 1:
         return Role.SIGNAL
     values = sheet.numbers[:SAMPLE_ROWS, index]
@@ -77,6 +71,14 @@ def clock_by_values(sheet: Sheet, index: int) -> Role | None:
     if _advances(values, steps) and (len(values) >= _FEW_FRAMES or is_steady(steps)):
         return Role.COUNTER if counting else Role.TIME
     return Role.SIGNAL if steps.any() else None
+
+
+def _is_newest_first(sheet: Sheet, index: int) -> bool:
+    """Whether a column falls as times since 1970 do in a web service's export."""
+    values = sheet.numbers[:SAMPLE_ROWS, index]
+    falls = len(values) >= _FEW_FRAMES and (values[1:] <= values[:-1]).all()
+    dated = falls and 0.99 * values[0] < values[-1] < values[0]
+    return bool(dated and (sheet.numbered or not _is_a_feature(sheet, index)))
 
 
 def _begins_with_a_date(numbers: Floats) -> bool:

@@ -27,7 +27,7 @@ from edge_rbf.recordings.cells import (
     open_text,
     split,
 )
-from edge_rbf.recordings.clocks import TIME_OF_DAY, runs_backward, times_of_day
+from edge_rbf.recordings.clocks import TIME_OF_DAY, times_of_day
 from edge_rbf.recordings.columns import ColumnOptions
 from edge_rbf.recordings.footers import ends_in_totals, without_footer
 from edge_rbf.recordings.layout import Layout, ragged
@@ -63,19 +63,14 @@ def read_table(content: Path | bytes, layout: Layout, source: str, options: Colu
     lengths = list(filter(math.isfinite, numbers[0].tolist())) if len(rows) > _FEW_ROWS else []
     if layout.header and len(lengths) > 1 and set(lengths) == {len(rows) - 1}:
         rows = rows[1:]
-    part, step = (
-        slice(rows.start, rows.stop),
-        -1 if rows and runs_backward(numbers[: rows.stop], times) else 1,
-    )
-    form, numbers = _FORMS.get(layout.separator, "text columns"), np.ascontiguousarray(numbers[part][::step])
-    sheet = Sheet(source, form, names, numbers, not layout.header, rate=layout.rate, rates=layout.rates)
-    sheet.texts = {i: column[part][::step] for i, column in texts.items()}
-    sheet.times = {i: column[part][::step] for i, column in times.items()}
-    sheet.gaps = table.gaps if step > 0 else [len(rows) - gap for gap in table.gaps]
-    sheet.find_cell = lambda row, column: table.find_cell(rows[::step][row], column)
+    part, form = slice(rows.start, rows.stop), _FORMS.get(layout.separator, "text columns")
+    sheet = Sheet(source, form, names, numbers[part], not layout.header, rate=layout.rate, rates=layout.rates)
+    sheet.texts = {i: column[part] for i, column in texts.items()}
+    sheet.times = {i: column[part] for i, column in times.items()}
+    sheet.gaps = table.gaps
+    sheet.find_cell = lambda row, column: table.find_cell(rows[row], column)
     _refuse_thousands_points(sheet)
     sheet.remarks = [f"Not read in {source}: {what}." for what in table.passed.values()]
-    sheet.remarks += [f"{source} has its newest row first, and is read from the bottom up."] * (step < 0)
     return sheet
 
 
@@ -87,12 +82,14 @@ def _refuse_thousands_points(sheet: Sheet) -> None:
         others, large = sizes[~whole[:, i], i], sizes[whole[:, i] & (sizes[:, i] >= 100), i]
         if (
             sheet.find_cell
-            and 1 <= others.min() <= others.max() < 100
-            and large.max() < 1000
+            and others.max() < 100
+            and large.max() < 1000 <= 1000 * others.min() < 2 * large.max()
             and len(set(large)) > 2
         ):
             line, cell = sheet.find_cell(int(whole[:, i].argmin()), i)
-            if text_cells.AMBIGUOUS.fullmatch(cell):
+            # Numbers that were rounded to a few digits have fewer decimals as they grow.
+            _, largest = sheet.find_cell(int((sizes[:, i] == others.max()).argmax()), i)
+            if text_cells.AMBIGUOUS.fullmatch(cell) and text_cells.AMBIGUOUS.fullmatch(largest):
                 raise DataError(
                     f"{sheet.source}, line {line}: column {sheet.names[i]} holds {cell!r} among whole hundreds, "
                     "so its mark may stand for thousands.",

@@ -27,7 +27,8 @@ _GENERIC = re.compile(
 _KINDS = re.compile(r"(gesture|odou?r|smell|class|label) \w+")
 #: Folders named so hold what was recorded on one occasion, unless the occasion is itself the class.
 _OCCASION = re.compile(
-    r"(day|week|session|sess|subject|subj|person|participant|user|batch|run|trial|take|rep) ?(\d+|[a-z])"
+    r"(day|week|session|sess|subject|subj|person|participant|user|batch|run|trial|take|rep)"
+    r"( ?\d+| [a-z]|[a-d])"  # "runs" is no run.
     r"|(mon|tues|wednes|thurs|fri|satur|sun)day|20\d\d ?[01]\d ?[0-3]\d"
 )
 
@@ -145,6 +146,8 @@ def _note_classes_in_names(files: list[Found]) -> None:
     if not all(_OCCASION.fullmatch(words(file.label)) for file in files):
         return
     names = [re.sub(r"[-_ ]*\d*$", "", Path(file.path).name.split(".")[0]) for file in files]
+    # Takes may have letters for numbers.
+    names = [name if _KINDS.fullmatch(words(name)) else re.sub(r"[-_ ][A-Za-z]$", "", name) for name in names]
     places = {(name, file.label) for name, file in zip(names, files, strict=True)}
     if 1 < len(set(names)) < len(places) and all(len(name) > 1 and not _is_generic(name) for name in names):
         for name, file in zip(names, files, strict=True):

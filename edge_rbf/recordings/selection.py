@@ -26,10 +26,18 @@ from edge_rbf.recordings.sheet import SAMPLE_ROWS, Sheet
 log = logging.getLogger(__name__)
 
 _MOST_IN_A_NOTE = 5
-_LONG_FORM = (
-    {"value", "reading", "state"},
-    {"channel", "sensor", "sensor_id", "sensor_name", "field", "variable", "metric", "topic", "entity_id"},
-)
+_VALUE_NAMES = {"value", "reading", "state"}
+_KEY_NAMES = {
+    "channel",
+    "sensor",
+    "sensor id",
+    "sensor name",
+    "field",
+    "variable",
+    "metric",
+    "topic",
+    "entity id",
+}
 
 
 @dataclass
@@ -236,19 +244,20 @@ def _require_no_other_labels(selection: Selection) -> None:
 
 
 def _require_a_column_each(selection: Selection) -> None:
-    """A database's export has a row for each value, beside the name or the number of its channel."""
-    sheet = selection.sheet
-    values, keys = (
-        [i for i, name in enumerate(sheet.names) if name.casefold().strip("_") in names]
-        for names in _LONG_FORM
-    )
-    if values and keys and not selection.fixed and set(selection.signal) <= {*values, *keys}:
-        key = sheet.text(keys[0])[:SAMPLE_ROWS]
-        if (key != key[0]).any():
-            raise DataError(
-                f"{sheet.source} has a row for each value, and {sheet.names[keys[0]]} says of which channel.",
-                "Give each channel a column of its own, as a pivot table does.",
-            )
+    """A database's export has a row for each value, beside the name of its channel. The names take turns."""
+    sheet, signal = selection.sheet, selection.signal
+    if selection.fixed or len(signal) != 1 or words(sheet.names[signal[0]]) not in _VALUE_NAMES:
+        return
+    for i, text in sheet.texts.items():
+        if words(sheet.names[i]) in _KEY_NAMES and selection.left_out.get(i) is not Role.LABEL:
+            keys = text[:SAMPLE_ROWS]
+            turn = len(np.unique(keys))
+            in_turn = (keys[turn:] == keys[:-turn]) & (keys[turn:] != keys[turn - 1 : -1])
+            if np.count_nonzero(in_turn) > len(keys) / 2:
+                raise DataError(
+                    f"{sheet.source} has a row for each value, and {sheet.names[i]} says of which channel.",
+                    "Give each channel a column of its own, as a pivot table does.",
+                )
 
 
 def _tell(selections: list[Selection]) -> None:

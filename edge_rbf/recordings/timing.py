@@ -134,9 +134,9 @@ def _pauses(times: Floats, period: float, longest: float, second: float) -> list
                 *(second * t for t in (1, 60, 3600, 43_200, 86_400)),
             )
             lost = not any(0 <= step + turn <= min(longest, turn / 10) for turn in turns)
-        else:  # Frames that were only held up lie close together on one side of it.
+        else:  # Frames that were only held up lie close together on one side of it. Catching up may take a while.
             held = int(min(step / period, len(times)))
-            sides = steps[max(i - held, 0) : i][::-1], steps[i + 1 : i + 1 + held]
+            sides = steps[max(i - held, 0) : i][::-1], steps[i + 1 : i + 1 + 3 * held]
             lost = all(np.cumsum(period - np.abs(side)).max(initial=0) < step / 3 for side in sides)
         found += [i + 1] * lost
     # Many pauses close together are the sensor's own rhythm, as when it sleeps between cycles of its heater.
