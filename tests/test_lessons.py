@@ -8,6 +8,7 @@ import pytest
 
 import edge_rbf
 from benchmarks import harm
+from benchmarks.datasets import arrays
 from edge_rbf import Recording, simulate
 from edge_rbf.errors import ModelError
 from edge_rbf.model.model import NEVER_UNKNOWN
@@ -170,9 +171,22 @@ def test_a_new_odour_is_known_at_any_concentration_and_forgotten_whole(path):
     assert runner.model.forget("mint").memory_bytes() == four_odours().memory_bytes()
 
 
+@needs_data
+@pytest.mark.parametrize(("batch", "gas"), [(2, 0), (6, 4), (7, 4)])
+def test_a_new_gas_that_varies_more_than_the_trained_ones_is_known(batch, gas):
+    data = arrays("gas_drift")
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(data["batch"] == batch))[:900]
+    x, names, new = data["x"][rows], data["class_names"][data["y"][rows]], data["y"][rows] == gas
+    model = edge_rbf.train(Recording(x[~new], frame_labels=names[~new]), sensor="table")
+    taught = model.teach(Recording(x[new][::2], "new"))
+    assert np.mean(taught.predict(Recording(x[new][1::2])).label == "new") > 0.7
+
+
 def test_every_back_end_holds_a_new_class_alike():
     model = four_odours().teach(odour("mint", 6, seed=1))
     sniffs = odour("mint", 12, seed=2) + simulate.enose(sniffs=2, age=0.15) + simulate.enose(sniffs=1, age=1)
+    tainted = 1 + np.linspace(0, 0.5, 60)[:, None] * (np.arange(len(model.channels)) == 5)
+    sniffs += [replace(r, frames=r.frames * tainted**power) for r in sniffs[:2] for power in (0.5, 1, 2)]
     exact, whole = model.predict(sniffs), edge_rbf.predict(model, sniffs, "int")
     assert {"mint", ""} <= set(exact.label[exact.nearest == "mint"]) and np.all(whole.label == exact.label)
     np.testing.assert_allclose(edge_rbf.predict(model, sniffs, "onnx").novelty, exact.novelty, rtol=0.01)
@@ -199,7 +213,7 @@ def test_a_new_class_from_a_drifted_sensor_leaves_the_others_unknown(start, reca
     others, own = scattered("c", 100, 40, seed=2), scattered("d", 100, 40, seed=2)
     assert np.mean(runner.model.predict(others).label == "d") <= 0.1
     assert np.mean(runner.model.predict(own).label == "d") >= 0.8
-    unlimited = replace(model, head=replace(model.head, new_widths=None)).with_memory(
+    unlimited = replace(model, head=replace(model.head, new_width=None)).with_memory(
         runner.model.memory_bytes()
     )
     assert np.mean(unlimited.predict(others).label == "d") > 0.5

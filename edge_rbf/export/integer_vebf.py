@@ -9,7 +9,8 @@ from edge_rbf.arrays import Ints
 from edge_rbf.fixed import Q16
 from edge_rbf.methods.harm import DRIFT_WEIGHT
 from edge_rbf.methods.neurons import FEW_SAMPLES, SPHERE_WEIGHT
-from edge_rbf.methods.new_classes import REACH, STEEPNESS
+from edge_rbf.methods.new_classes import REACH, SLENDERNESS, STEEPNESS, THICKEST
+from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.memory import joined
 from edge_rbf.model.projection import POINT_BITS
 from edge_rbf.model.vebf_head import EFFORT_STEPS, SHAPE_BITS, VebfHead
@@ -79,21 +80,14 @@ class IntegerVebf:
         return np.where((counts < FEW_SAMPLES) & (novelty < FAR), novelty - novelty // (counts + 1), novelty)
 
     def _new_class_novelty(self, residuals: Ints, winners: Ints) -> Ints:
-        centres, labels = self.white_centres, self.head.unit_labels
-        products, furthest = residuals @ centres.T, np.zeros(len(residuals), np.int64)
-        for neuron, centre in enumerate(centres):
-            along, size = _along(products - products[:, neuron, None], centres - centre)
-            squares = fixed.exp2(2 * _log2(along) - _log2(size)) * (along != 0) * (labels != labels[neuron])
-            furthest = np.maximum(furthest, squares.max(axis=1))
-
-        ways = centres[self.head.partners[winners]] - centres[winners]
-        along, size = _along((residuals * ways).sum(axis=1), ways)
+        ways = self.white_centres[self.head.partners[winners]] - self.white_centres[winners]
+        size = distance(ways, 0 * ways)
+        along = (residuals * ways).sum(axis=1) * (size < FAR)
         shares = np.sign(along) * np.minimum(fixed.exp2(14 * Q16 + _log2(along) - _log2(size)), REACH << 14)
         across = fixed.clamp(residuals - ((ways * shares[:, None] + 2**13) >> 14), POINT_BITS)
-        from_line, from_neuron = distance(across, 0 * across), distance(residuals, 0 * residuals)
-        excess = np.clip(np.column_stack([from_line, furthest]) - self.head.widths, 0, 2**22)
-        result: Ints = (np.column_stack([from_line, from_neuron]) + STEEPNESS * excess).min(axis=1)
-        return np.minimum(result, FAR)
+        from_line = distance(across, 0 * across)
+        excess = from_line - self.head.width - np.minimum(size // SLENDERNESS, THICKEST * COST_ONE)
+        return np.asarray(np.minimum(from_line + STEEPNESS * np.clip(excess, 0, 2**22), FAR))
 
     def tables(self) -> tuple[dict[str, int], dict[str, Any], tuple[str, ...]]:
         """The constants and arrays for C, and the runtime parts that use them."""
@@ -141,8 +135,12 @@ class IntegerVebf:
             arrays |= {"shapes": np.hstack(rows), "fixed_shape": head.shape_rows.astype(np.uint8)}
         new_class = ("new_class",) * (not head.muscle)
         if not head.muscle:
-            constants |= {"line_reach": REACH, "line_width": head.widths[0], "neuron_width": head.widths[1]}
-            constants |= {"steepness": STEEPNESS, "has_partners": head.has_partners}
+            constants |= {"line_reach": REACH, "line_width": head.width, "slenderness": SLENDERNESS}
+            constants |= {
+                "thickest": THICKEST * COST_ONE,
+                "steepness": STEEPNESS,
+                "has_partners": head.has_partners,
+            }
         if head.has_partners:
             arrays["fixed_partner"] = head.partners.astype(np.uint8)
         return (
@@ -167,12 +165,6 @@ class IntegerVebf:
 def even(vectors: Ints) -> Any:
     """As the runtime's vectors are: int16, with a zero at the end if their length is odd."""
     return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, vectors.shape[-1] % 2)]).astype(np.int16)
-
-
-def _along(products: Ints, ways: Ints) -> tuple[Ints, Ints]:
-    """The products, which are 0 where the way is too long, and the ways' squared lengths."""
-    size = distance(ways, 0 * ways)
-    return products * (size < FAR), size
 
 
 def _log2(values: Ints) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_rbf.arrays import Floats
 from edge_rbf.export.onnx_graph import Graph
-from edge_rbf.methods.new_classes import REACH, STEEPNESS, between_classes, inverse_squares
+from edge_rbf.methods.new_classes import REACH, STEEPNESS, inverse_squares, thickness
 from edge_rbf.model.head import COST_ONE
 from edge_rbf.model.vebf_head import VebfHead
 
@@ -42,29 +42,16 @@ def add_vebf(graph: Graph, head: VebfHead, linear: Linear, factor: float) -> tup
 
 def _with_new_classes(graph: Graph, head: VebfHead, residual: str, winners: str) -> str:
     """The novelty. Any other class's neuron has no way to a partner, and no steepness."""
-    centres, (line_width, neuron_width) = head.discriminant.white_centres, head.widths / COST_ONE
-    ways, scales = centres[head.partners] - centres, between_classes(centres, head.unit_labels)
-    steepness = graph("Gather", float(STEEPNESS) * (head.partners != np.arange(len(centres))), winners)
-
-    def steepened(distance: str, spread: str, width: float) -> str:
-        return str(
-            graph("Add", distance, graph("Mul", graph("Relu", graph("Sub", spread, width)), steepness))
-        )
-
+    centres = head.discriminant.white_centres
+    ways = centres[head.partners] - centres
     scaled = graph("Gather", ways * inverse_squares(ways)[:, None], winners)
     share = graph(
         "Clip", graph("ReduceSum", graph("Mul", residual, scaled), [1]), -float(REACH), float(REACH)
     )
     across = graph("Sub", residual, graph("Mul", share, graph("Gather", ways, winners)))
-    from_line, from_neuron = (
-        graph("ReduceSumSquare", part, axes=[1], keepdims=0) for part in (across, residual)
+    from_line = graph("ReduceSumSquare", across, axes=[1], keepdims=0)
+    steepness = graph("Gather", float(STEEPNESS) * (head.partners != np.arange(len(centres))), winners)
+    widths = graph("Gather", head.width / COST_ONE + thickness(ways), winners)
+    return str(
+        graph("Add", from_line, graph("Mul", graph("Relu", graph("Sub", from_line, widths)), steepness))
     )
-
-    one, other = np.tril_indices(len(centres), -1)
-    along = graph("MatMul", residual, (centres[one] - centres[other]).T * np.sqrt(scales[one, other]))
-    furthest = graph("ReduceMax", graph("Mul", along, along), axes=[1], keepdims=0)
-    by_line, by_neuron = (
-        steepened(from_line, from_line, line_width),
-        steepened(from_neuron, furthest, neuron_width),
-    )
-    return str(graph("Min", by_line, by_neuron))

@@ -4,8 +4,8 @@ Such a class has no say in the shared covariance, so it carries its own spread: 
 holds the line through them, as an odour does whose concentration varies.
 
 It may also come from a sensor that has drifted. The other classes have then left their neurons, and no longer keep
-their samples from it. So it has two widths: a sample must be close to the line, or else close to a neuron along each
-direction in which two classes differ. A drift hardly changes those directions.
+their samples from it. So its novelty rises steeply beyond a width that is usual for a class, plus a thickness: the
+further apart its neurons are, the more it also varies in other ways.
 """
 
 import numpy as np
@@ -14,15 +14,17 @@ from edge_rbf.arrays import Flags, Floats, Ints
 
 #: The line goes on beyond a neuron for this many times the way to its partner.
 REACH = 2
-#: Novelty grows this many times as fast beyond a width.
+#: The line's squared thickness is 1/this of the squared distance between the two, up to the second.
+SLENDERNESS, THICKEST = 2, 48
+#: Novelty grows this many times as fast beyond the width.
 STEEPNESS = 128
-#: Both widths are squared: so many times the median of held-out samples, and no less than the second.
-_MEDIANS, _LEAST = (2, 6), (16, 12)
+#: The width is squared: so many times the median of held-out samples, and no less than the second.
+_MEDIANS, _LEAST = 3, 24
 
 
-def fit_widths(spreads: Floats) -> Floats:
-    """From the `spreads` of held-out samples of the trained classes."""
-    return np.asarray(np.maximum(np.median(spreads, axis=0) * _MEDIANS if len(spreads) else 0, _LEAST))
+def fit_width(novelties: Floats) -> float:
+    """From held-out samples of the trained classes."""
+    return max(_MEDIANS * float(np.median(novelties)) if len(novelties) else 0, _LEAST)
 
 
 def partners(centres: Ints, labels: Ints, new: Flags) -> Ints:
@@ -41,23 +43,13 @@ def inverse_squares(ways: Floats) -> Floats:
     return np.asarray(np.divide(1, squares, out=np.zeros_like(squares), where=squares > 0))
 
 
-def between_classes(centres: Floats, labels: Ints) -> Floats:
-    """`[neuron, neuron]`: 1 over their squared distance, or 0 if they are of one class."""
-    return np.asarray(inverse_squares(centres[:, None] - centres) * (labels[:, None] != labels))
+def thickness(ways: Floats) -> Floats:
+    """Squared. The limit keeps a stray neuron from making its partner accept anything."""
+    return np.asarray(np.minimum((ways**2).sum(axis=1) / SLENDERNESS, THICKEST))
 
 
-def spreads(residuals: Floats, centres: Floats, labels: Ints) -> Floats:
-    """`[sample, 2]`: each residual's squared length, and the most of that along the way between two classes."""
-    along, furthest = residuals @ centres.T, np.zeros(len(residuals))
-    for neuron, scales in enumerate(between_classes(centres, labels)):
-        furthest = np.maximum(furthest, ((along - along[:, neuron, None]) ** 2 * scales).max(axis=1))
-    return np.column_stack([(residuals**2).sum(axis=1), furthest])
-
-
-def novelty(residuals: Floats, ways: Floats, centres: Floats, labels: Ints, widths: Floats) -> Floats:
-    """From each sample's residual and the way from its neuron to that one's partner. All are whitened."""
+def novelty(residuals: Floats, ways: Floats, width: float) -> Floats:
+    """From each sample's residual and the way from its neuron to that one's partner. Both are whitened."""
     shares = np.clip((residuals * ways).sum(axis=1) * inverse_squares(ways), -REACH, REACH)
-    from_line = ((residuals - shares[:, None] * ways) ** 2).sum(axis=1)
-    from_neuron, furthest = spreads(residuals, centres, labels).T
-    excess = np.maximum(np.column_stack([from_line, furthest]) - widths, 0)
-    return np.asarray((np.column_stack([from_line, from_neuron]) + STEEPNESS * excess).min(axis=1))
+    across = ((residuals - shares[:, None] * ways) ** 2).sum(axis=1)
+    return np.asarray(across + STEEPNESS * np.maximum(across - width - thickness(ways), 0))

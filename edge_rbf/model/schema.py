@@ -30,7 +30,7 @@ _FIELDS = {
     "Levels": "sampling knee_bits centre shift",
     "Projection": "weights bias shift",
     "VebfHead": "layout ridge spread_floor=variance_floor own_prior priors young patience keep effort memory "
-    "drifts shapes new_widths",
+    "drifts shapes new_width",
     "MemoryLayout": "dims slots own_shapes=own_covariances max_classes name_room trained_labels ring "
     "quiet_class usual_level amounts",
     "Amounts": "name decimals weights bias shift farthest",

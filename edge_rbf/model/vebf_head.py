@@ -42,13 +42,13 @@ class VebfHead:
     drifts: bool | None = None
     #: Each trained class's shape as `fit_shapes` gives it, one under the other, in Q12. No lesson changes them.
     shapes: Ints | None = None
-    #: How far a sample of a new class may lie from its line, and from its neuron toward other classes.
-    new_widths: Ints | None = None
+    #: How far a sample of a new class may lie from its line.
+    new_width: int | None = None
 
     def __post_init__(self) -> None:
         require_within(self.ridge, MIN_RIDGE * COST_ONE, COST_ONE, "ridge", (self.dims,))
         require_within(self.effort, -(2**14), 2**14 - 1, "effort", (self.dims,))
-        require_within(self.widths, 0, _WIDEST, "width of a new class", (2,))
+        require(0 <= self.width <= _WIDEST, "width of a new class")
         require(0 <= self.variance_floor <= COST_ONE and 1 <= self.keep < 4096, "learning rule")
         require(1 <= self.young <= 1024 and 1 <= self.patience <= 100, "learning rule")
         require(
@@ -113,9 +113,9 @@ class VebfHead:
         return bool((self.partners != np.arange(len(self.partners))).any())
 
     @property
-    def widths(self) -> Ints:
-        """A new class's. A model that was trained before they were stored sets no limit."""
-        return np.full(2, _WIDEST) if self.new_widths is None else self.new_widths
+    def width(self) -> int:
+        """A new class's. A model that was trained before it was stored sets no limit."""
+        return _WIDEST if self.new_width is None else self.new_width
 
     @property
     def turn(self) -> int:
@@ -189,7 +189,7 @@ class VebfHead:
                 points[new] @ shapes.whitening - centres[own],
                 centres[self.partners[own]] - centres[own],
             )
-            found = new_classes.novelty(residuals, ways, centres, self.unit_labels, self.widths / COST_ONE)
+            found = new_classes.novelty(residuals, ways, self.width / COST_ONE)
             novelty[new] = found * shapes.leniency[own]
         return novelty
 
@@ -209,16 +209,10 @@ class VebfHead:
                 "Use a shorter label, or train again with more --spare-classes.",
             )
 
-    def spreads(self, points: Floats, winners: Ints) -> Floats:
-        """For training: what `with_widths` needs of held-out points."""
-        centres = self.discriminant.white_centres
-        return new_classes.spreads(
-            points @ self.discriminant.whitening - centres[winners], centres, self.unit_labels
-        )
-
-    def with_widths(self, spreads: Floats) -> "VebfHead":
-        widths = np.minimum(new_classes.fit_widths(spreads) * COST_ONE, _WIDEST)
-        return self if self.muscle else replace(self, new_widths=widths.astype(np.int64))
+    def with_width(self, novelties: Floats) -> "VebfHead":
+        """For training, from held-out samples."""
+        width = int(min(new_classes.fit_width(novelties) * COST_ONE, _WIDEST))
+        return self if self.muscle else replace(self, new_width=width)
 
     def with_quiet_class(self, label: int, usual_level: int) -> "VebfHead":
         """For training: with room for the level of this class, which a recalibration then follows."""

@@ -21,7 +21,7 @@ from edge_rbf.training.cues import without_transitions
 from edge_rbf.training.dataset import Dataset, make_dataset
 from edge_rbf.training.feature_selection import best_features, feature_names, narrowed
 from edge_rbf.training.folds import Split, by_stretch, split
-from edge_rbf.training.for_lessons import ready_for_lessons, spreads_of
+from edge_rbf.training.for_lessons import ready_for_lessons
 from edge_rbf.training.frozen_recipes import RECIPES, Recipe
 from edge_rbf.training.options import TrainOptions
 
@@ -88,16 +88,20 @@ class Trainer:
         projection, head = recipe.fit(self.data, train)
         return head, projection(self.data.feature_sets[recipe.settings.feature_set][test])
 
-    def _tested(self, folds: Folds) -> list[tuple[Floats, Floats, HeldOut, int]]:
-        """For each fold: the novelties, spreads and costs of what it holds out, and how much it trained on."""
+    def _tested(self, folds: Folds) -> list[tuple[Floats, HeldOut, int]]:
+        """For each fold: the novelties and the costs of what it holds out, and how much it trained on."""
         labels, found = self.data.labels, []
         for train, test in folds:
             known = test[np.isin(labels[test], labels[train])]
             head, points = self.held_out(self.chosen, train, known)
             costs = head.costs(points)
-            winners = costs.argmin(axis=1)
-            novelty, spreads = head.novelty(points, winners), spreads_of(head, points, winners)
-            found.append((novelty, spreads, (costs, head.unit_labels, labels[known]), len(train)))
+            found.append(
+                (
+                    head.novelty(points, costs.argmin(axis=1)),
+                    (costs, head.unit_labels, labels[known]),
+                    len(train),
+                )
+            )
         return found
 
     def model(self, calibrate: bool = True) -> Model:
@@ -111,9 +115,8 @@ class Trainer:
         tested = self._tested(stretches.folds if calibrate else [])
         # With one sample a class, the spread was only a guess.
         novelties = np.concatenate(
-            [[], *(novelty for novelty, _, _, trained in tested if trained > len(data.names))]
+            [[], *(novelty for novelty, _, trained in tested if trained > len(data.names))]
         )
-        spreads = [spread for _, spread, _, trained in tested if trained > len(data.names)]
         pairs = zip(stretches.folds, self.split.folds, strict=False)
         if calibrate and not (stretches.folds and all(np.array_equal(a[1], b[1]) for a, b in pairs)):
             tested = self._tested(self.split.folds)
@@ -126,9 +129,7 @@ class Trainer:
             projection,
             head,
             threshold=calibration.threshold(novelties, head.dims, reject, stretches.within_recordings),
-            sharpness=Model.sharpness_at(
-                fit_temperature([costs for _, _, costs, _ in tested], len(data.names))
-            ),
+            sharpness=Model.sharpness_at(fit_temperature([costs for _, costs, _ in tested], len(data.names))),
             strength=None if data.target else calibration.strength(data, recipe.settings.feature_set),
             value_decimals=data.target.decimals if data.target else None,
         )
@@ -144,5 +145,5 @@ class Trainer:
             )
         features = data.feature_sets[recipe.settings.feature_set]
         return band.with_band(
-            ready_for_lessons(model, data, features, spreads), features, data.labels, self.options
+            ready_for_lessons(model, data, features, novelties), features, data.labels, self.options
         )
