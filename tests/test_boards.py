@@ -92,7 +92,7 @@ def test_a_model_too_large_for_an_uno_is_refused_with_the_numbers():
 )
 def test_a_model_too_fast_for_its_board_is_refused_with_the_numbers(name, rate, message, tmp_path):
     recordings = simulate.emg(simulate.GESTURES[:2], repetitions=2, seconds=0.6, rate=rate)
-    edge_rbf.train(recordings, dims=4).save(tmp_path / "fast.erbf")
+    edge_rbf.train(recordings, dims=4, features="lf,hf,sd,dd").save(tmp_path / "fast.erbf")  # on every frame
     for command in (["build"], ["flash", "--port", tmp_path / "no port"]):
         result = run(*command, tmp_path / "fast.erbf", "--board", name)
         assert result.exit_code == 1 and re.search(message, result.stderr)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import queue
 import time
 from collections.abc import Callable
@@ -269,7 +270,8 @@ class Loop:
         if self._rate_settled or not wanted or not (measured := self.meter.rate(_REFUSE_RATE_AFTER)):
             return
         self._rate_settled = True
-        replayed = "://" in self._wiring.where or is_pseudo_terminal(self._wiring.where)  # at any pace
+        where = self._wiring.where
+        replayed = "://" in where or is_pseudo_terminal(os.path.realpath(where))  # and so at any pace
         if abs(measured / wanted - 1) > RATE_TOLERANCE and not replayed:
             raise DataError(
                 f"Frames come at {measured:g} Hz, but the model was trained at {wanted:g} Hz.",
