@@ -12,19 +12,12 @@ DEFAULT_REJECT = 0.01
 
 def threshold(held_out: Floats, dims: int, reject: float | None, same_recordings: bool = False) -> int:
     """The novelty that only a share `reject` of held-out windows exceeded."""
-    from scipy.special import stdtrit
-
     reject = DEFAULT_REJECT if reject is None else reject
     if not reject:
         return NEVER_UNKNOWN
     # A few windows cannot show so far a tail. That of a Gaussian with their median then stands in for it.
     gaussian = gaussian_tail(held_out, dims, reject)
     seen, bulk = np.quantile(held_out, [1 - reject, max(1 - 4 * reject, 0)]) if len(held_out) else (0, 0)
-    if 1 < (count := len(held_out)) < 1 / reject:
-        # So few fall short of it, and real tails are longer than a Gaussian's. Their logs say where the next may lie.
-        logs = np.log(np.maximum(held_out, 1 / COST_ONE))
-        reach = stdtrit(count - 1, 1 - reject) * np.sqrt(1 + 1 / count) * logs.std(ddof=1)
-        seen = max(seen, np.exp(min(logs.mean() + reach, 30)))
     # A few glitches can put that tail so far out that no stranger would reach it.
     novelty = max(min(seen, max(3 * gaussian, bulk)), gaussian) * (2 if same_recordings else 1)
     return int(min(novelty * COST_ONE, 2**30 - 1))
