@@ -356,6 +356,18 @@ def test_only_a_new_class_may_move_one_column_alone(path):
     runner.teach([replace(r, label="new") for r in lesson])
 
 
+def test_a_new_gesture_may_light_up_one_electrode_and_is_learned_as_it_will_be_seen(start):
+    runner, host = start(hand()), HostRunner(hand())
+    lit = changed(simulate.emg(["fist"], 2, 1.5), lambda f: 2048 + (f - 2048) * 5, 1)
+    assert (edge_rbf.predict(hand(), lit).faults != "").any()
+    for each in (runner, host):
+        each.teach([replace(r, label="new") for r in lit])
+    ours, hosts = (
+        m.head.centres[m.head.unit_labels == len(hand().labels)] for m in (runner.model, host.model)
+    )
+    assert np.abs(ours.mean(axis=0) - hosts.mean(axis=0)).max() < 16
+
+
 def test_one_flat_take_spoils_a_lesson_and_so_does_a_flat_new_class(start):
     runner, lesson = start(hand()), simulate.emg(hand().labels, 2, 1.5)
     lesson[2:3] = changed(lesson[2:3], lambda f: 2048, 5)

@@ -139,10 +139,10 @@ class FaultFinder:
         faults, suspect = self._named_and_suspect(features)
         return faults, (suspect @ (1 << np.arange(len(self._counts)))) & ~faults != 0
 
-    def doubted(self, features: Ints) -> Flags:
-        """The same step, as `[window, channel]`: those that are bad, or look wrong."""
+    def doubted(self, features: Ints) -> tuple[Ints, Flags]:
+        """The same step and bits, and as `[window, channel]` those that are bad, or look wrong."""
         faults, suspect = self._named_and_suspect(features)
-        return np.asarray(suspect | (faults[:, None] >> np.arange(len(self._counts)) & 1 > 0))
+        return faults, suspect | (faults[:, None] >> np.arange(len(self._counts)) & 1 > 0)
 
     def _named_and_suspect(self, features: Ints) -> tuple[Ints, Flags]:
         rule, channels = self._electrodes, len(self._counts)

@@ -164,24 +164,28 @@ class HostRunner(Runner):
         if self._wearing and len(windows):
             lesson.turn = self._wearing.turn
             self._relearned(lesson.before, lesson.turn)
-        points = self.model.project(windows, lesson.turn)
+        sound, odd = self._repaired_and_odd(lesson.before, windows)
+        # A sniff's readings are baselines. Otherwise, a taught class may really move one channel alone.
+        judged = np.isin(labels, lesson.before.learner().trained_labels) | isinstance(
+            self.model.front, SniffFront
+        )
+        points = self.model.project(sound, lesson.turn)
         usable = (np.abs(windows).max(axis=1) < 32767) & (np.abs(points).max(axis=1) < POINT_LIMIT)
         lesson.windows += len(windows)
         lesson.learned.update(labels[usable].tolist())
         lesson.refused.update(labels[~usable].tolist())
         lesson.features.append(windows)
-        lesson.odd.append(self._odd_channels(lesson, windows, labels))
+        lesson.odd.append(odd & judged[:, None])
         if self.model.amounts:
             lesson.measured.append((windows[usable], np.broadcast_to(amounts, len(windows))[usable]))
-        lesson.points.append((points[usable], self.model.levels(windows[usable]), labels[usable]))
+        lesson.points.append((points[usable], self.model.levels(sound[usable]), labels[usable]))
 
-    def _odd_channels(self, lesson: Lesson, windows: NDArray[Any], labels: Texts) -> Flags:
-        model = lesson.before
-        if self._faults:
-            return self._faults.doubted(np.round(windows).astype(np.int64))
-        # A sniff's readings are baselines. Otherwise, a taught class may really move one channel alone.
-        judged = np.isin(labels, model.learner().trained_labels) | isinstance(model.front, SniffFront)
-        return np.asarray(model.channel_limits.alone(readings(model.front, windows)) & judged[:, None])
+    def _repaired_and_odd(self, model: Model, windows: NDArray[Any]) -> tuple[NDArray[Any], Flags]:
+        """The windows as a decision would see them, and in each the channels that stand out from all the others."""
+        if self._faults and self._wearing:
+            faults, odd = self._faults.doubted(np.round(windows).astype(np.int64))
+            return self._wearing.repaired(windows, faults)[0], odd
+        return windows, model.channel_limits.alone(readings(model.front, windows))
 
     def _out_of_limits(self, lesson: Lesson) -> Flags:
         front = self.model.front

@@ -107,7 +107,7 @@ class Wearing:
     def _until_turned(self, features: Numbers, faults: Ints, suspect: Flags) -> _Followed:
         """These windows, or those up to one that changes the turn."""
         model, arithmetic = self._model, self._arithmetic
-        features, barred = self._repaired(features, faults)
+        features, barred = self.repaired(features, faults)
         points = seen = arithmetic.project(model, features, self.turn)
         whole, turns = _whole(points * arithmetic.point_unit, POINT_BITS), np.full(len(points), self.turn)
         doubt, displaced = np.full(len(points), SURE), np.zeros(len(points), bool)
@@ -146,7 +146,7 @@ class Wearing:
             action[rows], speed[rows] = actor.step(*(column[rows] for column in evidence))
         return replace(raw, action=action, speed=speed, faults=given.faults, turn=given.turn)
 
-    def _repaired(self, features: Numbers, faults: Ints) -> tuple[Numbers, Flags]:
+    def repaired(self, features: Numbers, faults: Ints) -> tuple[Numbers, Flags]:
         """And for each window, whether it has more bad channels than can be done without."""
         model, barred = self._model, faults > 0
         if not model.electrodes or not barred.any() or self._frozen:

@@ -70,13 +70,14 @@ static inline bool erbf_struck_out(const erbf_lesson_t *lesson) {
 ERBF_SHARED void erbf_count_strikes(erbf_t *state, int label) {
     erbf_lesson_t *lesson = &state->lesson;
     const int16_t *features = state->features;
-#if defined(                                                                                                           \
-    ERBF_SEGMENTS) /* The readings are baselines. Otherwise, a taught class may really move one channel alone. */
-    const int lone = erbf_lone_channel(features);
+    /* A sniff's readings are baselines. Otherwise, a taught class may really move one channel alone. */
+#ifdef ERBF_SEGMENTS
+    const bool judged = true;
     (void)label;
 #else
-    const int lone = erbf_is_taught(&state->memory, label) ? -1 : erbf_lone_channel(features);
+    const bool judged = !erbf_is_taught(&state->memory, label);
 #endif
+    const int lone = judged ? erbf_lone_channel(features) : -1;
     bool healthy = true;
     if (erbf_struck_out(lesson)) {
         return;
@@ -85,7 +86,7 @@ ERBF_SHARED void erbf_count_strikes(erbf_t *state, int label) {
         bool wrong =
             channel == lone || erbf_out_of_limits(erbf_reading_edges[channel], erbf_reading(features, channel));
 #if ERBF_HAS_FAULTS /* The electrode looks bad beside the others, or still counts as bad. */
-        wrong = wrong || state->electrodes.count[channel];
+        wrong = wrong || (judged && state->electrodes.count[channel]);
 #endif
 #if defined(ERBF_SEGMENTS) || ERBF_WATCHES_REPEATS
         wrong = (erbf_stuck(lesson, features, channel) && erbf_rom_u8(erbf_restless + channel)) || wrong;
