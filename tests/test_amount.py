@@ -100,6 +100,21 @@ def test_a_board_learns_the_lines_that_the_host_does():
     assert np.nanmedian(errors(board, table(age=0.3, seed=7, gases=4))) < 0.04
 
 
+@pytest.mark.parametrize("told", ["an eighth of the octaves", "shuffled", "backwards"])
+def test_a_new_class_has_about_the_right_amount_or_none(told):
+    def ammonia(seed):
+        rows = table(30, gases=1, seed=seed)
+        ppm = rows.columns["ppm"].astype(float)
+        ppm = {"shuffled": np.roll(ppm, 1), "backwards": 3000 / ppm}.get(told, 10 * ppm**0.125)
+        return Recording(rows.frames * ([2, 0.5] * 4), "ammonia", columns={"ppm": ppm.astype(str)})
+
+    model, later = trained().teach(ammonia(1)), ammonia(2)
+    assert np.mean(edge_rbf.predict(model, later).label == "ammonia") > 0.7
+    for on in ("float", "int", "onnx", "emulated:native"):
+        found = errors(model, later, on)
+        assert np.mean(found < 0.03) > 0.7 if "eighth" in told else np.isnan(found).all()
+
+
 def test_samples_of_one_amount_move_the_line_and_keep_its_slope():
     model = trained().teach(table(15, seed=3, low=100, high=100), recalibrate=True)
     assert np.nanmedian(errors(replace(model, threshold=2**31 - 1), table(seed=4))) < 0.04

@@ -28,6 +28,10 @@ AS_TRAINED = -1
 _MOST_SAMPLES = 64
 #: The slope is 1 until the samples' sum of squares (Q14) outweighs this.
 _SLOPE_PRIOR = 512
+#: A line gives amounts only if the log of its slope is within these,
+_FLATTEST, _STEEPEST = -5 * fixed.Q16, 2 * fixed.Q16
+#: and it misses its own samples by at most this mean square (Q14): three quarters of an octave.
+_MISFIT = 9216
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,26 +115,46 @@ def _fresh(head: VebfHead) -> Ints:
 
 def slopes_of(lines: Any) -> Ints:
     """In Q10. The estimates are regressed on the amounts, so that samples of one amount leave the slope at 1."""
-    squares, products = (np.clip(lines[name], 0, 2**29).astype(np.int64) for name in ("squares", "products"))
-    ratio = fixed.log2(squares + _SLOPE_PRIOR) - fixed.log2(products + _SLOPE_PRIOR)
-    return fixed.exp2(10 * fixed.Q16 + np.clip(ratio, -2 * fixed.Q16, 2 * fixed.Q16))
+    return fixed.exp2(10 * fixed.Q16 + np.clip(_log_slopes(lines), _FLATTEST, _STEEPEST))
 
 
 def limits_of(lines: Any) -> tuple[Ints, Ints]:
     """The least and the greatest log that is given. A class that has no amount has none between them."""
     low, high = (lines[name].astype(np.int64) for name in ("low", "high"))
-    return np.maximum(low - MARGIN, 0), np.where(lines["count"], np.minimum(high + MARGIN, 32767), -1)
+    return np.maximum(low - MARGIN, 0), np.where(_fits(lines), np.minimum(high + MARGIN, 32767), -1)
+
+
+def _fits(lines: Any) -> Flags:
+    """Whether each would give about the right amounts for its own samples."""
+    slopes, count = _log_slopes(lines), lines["count"].astype(np.int64)
+    # What it says of them scatters as the amounts do, and by its errors besides.
+    said = 2 * slopes + _log_with_prior(lines["spread"])
+    allowed = _log_with_prior(fixed.clamp(lines["squares"].astype(np.int64), 30) + np.abs(count) * _MISFIT)
+    return np.asarray((count != 0) & (slopes >= _FLATTEST) & (slopes <= _STEEPEST) & (said <= allowed))
+
+
+def _log_slopes(lines: Any) -> Ints:
+    return _log_with_prior(lines["squares"]) - _log_with_prior(lines["products"])
+
+
+def _log_with_prior(sums: Any) -> Ints:
+    return fixed.log2(np.clip(sums, 0, 2**29).astype(np.int64) + _SLOPE_PRIOR)
 
 
 def _add_sample(line: Any, estimate: int, truth: int) -> None:
     """Welford's running means and sums, which follow the latest samples once there are many."""
     count = min(max(int(line["count"]), 0) + 1, _MOST_SAMPLES)
-    away = truth - int(line["truth"])
-    for mean, total, value in (("estimate", "products", estimate), ("truth", "squares", truth)):
-        line[mean] = int(line[mean]) + int(fixed.divide(value - int(line[mean]), count))
+    before = {"estimate": estimate - int(line["estimate"]), "truth": truth - int(line["truth"])}
+    for mean, away in before.items():
+        line[mean] = int(line[mean]) + int(fixed.divide(away, count))
+    for total, first, after in (
+        ("products", "truth", estimate - int(line["estimate"])),
+        ("squares", "truth", truth - int(line["truth"])),
+        ("spread", "estimate", estimate - int(line["estimate"])),
+    ):
         kept = int(fixed.clamp(int(line[total]), 30)) * (count > 1)
         kept -= kept // _MOST_SAMPLES * (count == _MOST_SAMPLES)
-        line[total] = kept + (away >> 3) * ((value - int(line[mean])) >> 3)
+        line[total] = kept + (before[first] >> 3) * (after >> 3)
     line["low"] = min(line["low"], truth) if line["high"] else truth
     line["high"], line["count"] = max(line["high"], truth), count
 

@@ -18,7 +18,7 @@ _MAX_TRACE = 2**30
 MAX_LEVEL_SHIFT = 2**25
 #: The runtime's erbf_amount_line_t.
 AMOUNT_LINE = np.dtype(
-    [("products", "<i4"), ("squares", "<i4")]
+    [("products", "<i4"), ("squares", "<i4"), ("spread", "<i4")]
     + [(name, "<i2") for name in ("estimate", "truth", "low", "high", "count", "fresh")]
 )
 

@@ -76,7 +76,7 @@ def with_amounts(model: Model, data: Dataset, features: Floats, name: str, held_
         if len(rows):
             bias[label] = round(np.median(logs[rows] - features[rows] @ whole[label] / 2**shift) + 0.5)
         if len(rows) and label < len(members):
-            lines[label] = (0, 0, 0, 0, round(logs[rows].min()), round(logs[rows].max()), AS_TRAINED, 0)
+            lines[label] = (0, 0, 0, 0, 0, round(logs[rows].min()), round(logs[rows].max()), AS_TRAINED, 0)
     # A recalibration widens the covariance by the drift, so what is still like its samples lies well within.
     afresh = min(round(COST_ONE * gaussian_tail(held_out, head.dims)), 2**30)
     farthest = np.array([threshold(held_out, head.dims, _WITHHELD), afresh])

@@ -4,6 +4,7 @@
 #ifdef ERBF_AMOUNT_DECIMALS
 #define ERBF_AMOUNT_SAMPLES 64 /* past this, a line follows recent samples */
 #define ERBF_SLOPE_PRIOR 512   /* the slope is 1 until the sum of squares outweighs this */
+#define ERBF_MISFIT 9216L      /* the greatest mean square, in Q14, by which a line may miss its own samples */
 
 /* A row's weights add up to less than 2^16 in size, so the sum fits. A line that was started afresh takes its
  * class's second row, which outlasts drift. Taught classes share the last row. */
@@ -38,9 +39,12 @@ ERBF_PUBLIC int32_t erbf_amount(const erbf_t *state) {
         return ERBF_NO_AMOUNT;
     }
     const int32_t ratio = erbf_log_with_prior(line->squares) - erbf_log_with_prior(line->products);
-    const int32_t slope = erbf_exp2(ERBF_Q16(10) + (ratio < -ERBF_Q16(2)  ? -ERBF_Q16(2)
-                                                    : ratio > ERBF_Q16(2) ? ERBF_Q16(2)
-                                                                          : ratio));
+    /* What a line says of its own samples scatters as their amounts do, and by its errors besides. */
+    const int32_t allowed = erbf_log_with_prior(erbf_clamp(line->squares, 30) + erbf_abs(line->count) * ERBF_MISFIT);
+    if (ratio < -ERBF_Q16(5) || ratio > ERBF_Q16(2) || 2 * ratio + erbf_log_with_prior(line->spread) > allowed) {
+        return ERBF_NO_AMOUNT;
+    }
+    const int32_t slope = erbf_exp2(ERBF_Q16(10) + ratio);
     /* A difference has 17 bits, and the slope is at most 2^12. */
     const int32_t octaves = line->truth + ((erbf_uncorrected(state, state->nearest) - line->estimate) * slope >> 10);
     const bool seen = octaves + ERBF_AMOUNT_MARGIN >= line->low && octaves - ERBF_AMOUNT_MARGIN <= line->high;
@@ -67,7 +71,10 @@ ERBF_PUBLIC_SHARED bool erbf_learn_amount(erbf_t *state, int label, int32_t amou
         const int count = line->count < ERBF_AMOUNT_SAMPLES ? line->count + 1 : ERBF_AMOUNT_SAMPLES;
         line->fresh = line->count ? line->fresh : (int16_t)1;
         line->count = (int16_t)(count < 1 ? 1 : count);
-        erbf_amount_step(&line->estimate, &line->products, erbf_uncorrected(state, label), away, line->count);
+        const int32_t estimate = erbf_uncorrected(state, label);
+        int16_t mean = line->estimate;
+        erbf_amount_step(&mean, &line->spread, estimate, estimate - mean, line->count);
+        erbf_amount_step(&line->estimate, &line->products, estimate, away, line->count);
         erbf_amount_step(&line->truth, &line->squares, truth, away, line->count);
         line->low = line->high && line->low < truth ? line->low : truth;
         line->high = line->high > truth ? line->high : truth;

@@ -10,6 +10,7 @@
 /* What lessons have shown of one class's amounts, as logs in Q10. */
 typedef struct {
     int32_t products, squares; /* of the samples' deviations, in Q14 */
+    int32_t spread;            /* and the squares of the estimates' */
     int16_t estimate, truth;   /* their means */
     int16_t low, high;         /* the range that the class has been seen in */
     int16_t count;             /* -1 as trained, and 0 if it has no amount */
