@@ -58,6 +58,12 @@ class Dataset:
     def channels(self) -> tuple[str, ...]:
         return self.recordings[0].channels
 
+    @property
+    def rivals(self) -> range:
+        """The fronts that cross-validation may choose. Clean recordings cannot show what a comb is worth, so only
+        a budget may give one up."""
+        return range(1 if self.fronts[0].stops_harmonics else len(self.fronts))
+
     def with_classes(self, rows: Ints) -> "Dataset":
         """For methods that need classes, ranges of a target that hold equally many of these rows stand in."""
         if not self.target:

@@ -95,7 +95,7 @@ class SvmRecipe:
         if len(data.names) < 2:
             raise DataError("An SVM tells classes apart, and there is only one.", "Use --classifier vebf.")
         dims = options.dims or MAX_FROZEN_DIMS
-        return _best([cls(Settings(index, 0, dims)) for index in range(len(data.fronts))], data, folds)
+        return _best([cls(Settings(index, 0, dims)) for index in data.rivals], data, folds)
 
     def fit(self, data: Dataset, rows: Ints) -> tuple[Projection, NetworkHead]:
         from edge_rbf.estimators.eigenodours import fit_svm

@@ -56,9 +56,7 @@ def choose_settings(data: Dataset, folds: Folds, options: TrainOptions) -> Setti
     space = Space(
         [dims], shrinkages, own_priors=OWN_PRIORS[shape][:1], handicap=_LEAN_HANDICAP * data.traits.hums
     )
-    # Clean recordings cannot show what a comb is worth, so only a budget may give one up.
-    rivals = 1 if data.fronts[0].stops_harmonics else len(data.fronts)
-    feature_sets = [_feature_set(data, index) for index in range(rivals)]
+    feature_sets = [_feature_set(data, index) for index in data.rivals]
     widest = max(front.size for front in data.fronts)
     every_axis = min(classes - 1, widest, _MOST_WEIGHTS // widest)
     if options.classifier == "vebf" and every_axis > dims and not options.dims and shape != "own":
