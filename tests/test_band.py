@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 import edge_rbf
+from benchmarks.datasets import trials
 from edge_rbf import simulate
 from edge_rbf.cli.main import main
 from edge_rbf.errors import DataError
@@ -22,6 +23,7 @@ from edge_rbf.runner.alignment import best_turn
 from edge_rbf.runner.host import HostRunner
 from tests.c_runtime import CModel
 from tests.link_cases import assert_same, copies_fixture, on_host  # noqa: F401
+from tests.needs import needs_data
 
 GESTURES = simulate.GESTURES[:6]
 RATE = 200
@@ -264,6 +266,16 @@ def test_healthy_channels_are_not_named_at_any_effort_or_turn(gain):
     stream = simulate.session(simulate.GESTURES, 2, turn=2.5, seed=4)
     found = model().predict(replace(stream, frames=np.round(2048 + (stream.frames - 2048) * gain)))
     assert set(found.faults) == {""}
+
+
+@needs_data
+def test_gestures_that_training_never_saw_seldom_name_a_channel():
+    shares = []
+    for subject in range(18):
+        takes = trials("emg_myo", subject=subject, session=0, rep=[0, 1])
+        two = edge_rbf.train([r for r in takes if r.label in ("neutral", "hand_close")])
+        shares.append(np.mean(two.predict(takes).faults != ""))
+    assert np.mean(shares) < 0.01
 
 
 def test_the_advice_names_the_electrode_and_is_not_to_recalibrate(caplog):

@@ -33,7 +33,8 @@ _HOLD_SECONDS, _RELEASE_SECONDS, _PERSIST_SECONDS = 0.7, 1.1, 0.6
 
 _FAULT_SECONDS = 0.4
 #: In octaves: how far each contrast between channels must pass that of training, and the least that it must be.
-_BELOW, _ABOVE, _ABOVE_NEIGHBOURS = (1.5, 3), (1, 4), (0.8, 2)
+#: That least is about what a full set of gestures shows, since any of them may be taught later.
+_BELOW, _ABOVE, _ABOVE_NEIGHBOURS = (1.5, 3), (1, 5), (0.8, 2)
 _CEILING = 4  # octaves above the loudest in training. Full effort can be three above a gentle training.
 _REPAIR_NOISE = 0.1 * OCTAVE
 
