@@ -24,7 +24,7 @@ class CModel:
         with tempfile.TemporaryDirectory() as folder:
             library = Path(folder) / "model.so"
             (Path(folder) / "model.h").write_text(render_header(tables(model)))
-            flags = ["-std=c99", "-O1", "-shared", "-fPIC", *STRICT, *SANITIZE, *options, f"-I{folder}"]
+            flags = ["-std=c99", "-Og", "-shared", "-fPIC", *STRICT, *SANITIZE, *options, f"-I{folder}"]
             flags += [] if learning else ["-DERBF_NO_LEARNING"]
             subprocess.run(["gcc", *flags, Path(__file__).with_suffix(".c"), "-o", library], check=True)
             self.c = ctypes.CDLL(os.fspath(library))

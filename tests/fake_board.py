@@ -29,7 +29,7 @@ def compile_with_firmware(model, folder, *arguments, compiler="cc"):
     includes = [
         f"-I{path}" for path in (folder, HARNESSES, Path(str(files("edge_rbf_devices") / "port.h")).parent)
     ]
-    flags = ["-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror", *includes]
+    flags = ["-std=c99", "-Og", "-Wall", "-Wextra", "-Wpedantic", "-Werror", *includes]
     subprocess.run([compiler, *flags, *arguments, "-o", "program"], cwd=folder, check=True)
     return folder / "program"
 

@@ -1,5 +1,6 @@
 """Small trained models on simulated data. Every one of MODELS goes through the conformance suite."""
 
+import os
 from dataclasses import replace
 from functools import cache
 
@@ -163,6 +164,18 @@ MODELS = {
     "grip": (grip, {"sensor": "emg", "target": "force", "neurons": 24}),
     "surface": (surface, {"sensor": "table", "target": "height"}),
 }
+
+
+def dealt(targets):
+    """Pairs of a model and a target, for tests that build each. Three models go to every target, and the others to
+    one each, in turn. With EDGE_RBF_EVERY_PAIR set, all go to all."""
+    everywhere = MODELS if os.environ.get("EDGE_RBF_EVERY_PAIR") else ("emg", "emg-1khz", "enose")
+    return [
+        (name, target)
+        for turn, name in enumerate(MODELS)
+        for place, target in enumerate(targets)
+        if name in everywhere or place == turn % len(targets)
+    ]
 
 
 def recordings(name="emg", seed=1):

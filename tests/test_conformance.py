@@ -153,10 +153,9 @@ def short_lesson(name):
     return [first.cut(0, 300), replace(last.cut(0, 2400), label="new", frame_labels=None)][name == "audio" :]
 
 
-@needs_tools("gcc")
-@every_model
-@pytest.mark.parametrize("board", [BOARDS[1], BOARDS[4]])  # Arm's DSP instructions, and a 16-bit int
-def test_every_model_on_the_two_oddest_chips(name, board):
+@needs_tools("gcc", "qemu-system-arm", "avr-gcc", "simavr")
+@pytest.mark.parametrize(("name", "board"), models.dealt(["stm32f4", "mega"]))  # DSP code, and a 16-bit int
+def test_the_models_on_the_two_oddest_chips(name, board):
     check_board(board, models.model(name), models.recordings(name), short_lesson(name))
 
 

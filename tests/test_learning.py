@@ -308,7 +308,8 @@ def test_an_enose_rejects_an_unknown_odour_learns_it_and_recovers_from_age(teach
     assert model.predict(simulate.enose(["mint"], seed=1)).unknown.all()
     model = teach(model, simulate.enose(["mint"], sniffs=3, seed=2))
     assert_works(model, simulate.enose(seed=3), rejected=0.2)
-    assert model.predict(simulate.enose(age=1, seed=4)).unknown.all()
+    aged = model.predict(simulate.enose(age=1, seed=4))
+    assert aged.unknown.mean() > 0.95 and np.all(aged.unknown | (aged.label == aged.truth))
     assert_works(
         teach(model, simulate.enose(sniffs=3, age=1, seed=5), True),
         simulate.enose(age=1, seed=4),

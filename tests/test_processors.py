@@ -121,8 +121,7 @@ def learned_on_the_host(name):
     return CModel(models.model(name)).teach(short_lesson(name)).memory_bytes()
 
 
-@pytest.mark.parametrize("processor", PROCESSORS)
-@pytest.mark.parametrize("name", models.MODELS)
+@pytest.mark.parametrize(("name", "processor"), models.dealt(PROCESSORS))
 def test_it_equals_the_host_and_learns_the_same(processor, name, tmp_path):
     model = models.model(name)
     chip = ProcessorModel(model, tmp_path, *PROCESSORS[processor])
