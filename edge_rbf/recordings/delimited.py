@@ -140,8 +140,11 @@ class _Table:
                 count += len(rows)
                 if "table" in self.passed:
                     break
-        joined: Any = ({i: np.concatenate(parts) for i, parts in kind.items()} for kind in (texts, times))
-        return numbers[:count], next(joined), next(joined)
+        return (
+            numbers[:count],
+            {i: np.concatenate(parts) for i, parts in texts.items()},
+            {i: np.concatenate(parts) for i, parts in times.items()},
+        )
 
     def _blocks(self, file: TextIO) -> Iterator[tuple[int, str]]:
         """The text from the first row to the last, in whole rows, and the number of each block's first line."""
